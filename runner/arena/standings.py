@@ -89,8 +89,9 @@ def standings(registry: Registry, anchor: str | None) -> dict[str, Standing]:
     if kept and (kept.votes == total or fresh_enough):
         estimates = kept.estimates
     else:
+        removals = registry.votes.removals()
         estimates = estimate(registry.votes.pairs(), anchor)
-        registry.votes.keep_fit(anchor, total, estimates)
+        registry.votes.keep_fit(anchor, total, estimates, removals)
     return {key: Standing(*tally, *estimates.get(key, ())) for key, tally in tallies.items()}
 
 

@@ -10,6 +10,11 @@ from typing import NoReturn
 from runner.errors import InputError, suggest
 from runner.units import is_duration
 
+_VOTES = """actions:
+  import FILE       count the new votes of a CSV or JSON Lines file with left, right and winner
+  list              show the imports
+  remove NUMBER...  take imports back"""
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -126,8 +131,13 @@ def _leaderboard(parser: argparse.ArgumentParser) -> None:
 
 
 def _votes(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=["import"])
-    parser.add_argument("file", type=Path, metavar="FILE", help="CSV or JSON Lines, with left, right and winner")
+    parser.epilog = _VOTES
+    parser.add_argument("action", choices=["import", "list", "remove"])
+    parser.add_argument("file", type=Path, nargs="?", metavar="FILE", help="for `remove`, an import's number")
+    parser.add_argument("more", nargs="*", help=argparse.SUPPRESS)
+    alike = parser.add_mutually_exclusive_group()
+    alike.add_argument("--add", action="store_true", help="import: count every vote, although it looks like an old one")
+    alike.add_argument("--replace", action="store_true", help="import: take back the imports that this file repeats")
 
 
 def _deactivate(parser: argparse.ArgumentParser) -> None:
@@ -195,7 +205,7 @@ VERBS = {
     "serve": Verb("Run the gateway, the dashboard and the deployment manager.", _serve),
     "reconcile": Verb("Make one pass of the deployment manager.", _reconcile),
     "leaderboard": Verb("Print the ratings.", _leaderboard),
-    "votes": Verb("Import votes from a file.", _votes),
+    "votes": Verb("Import votes from a file, list the imports, or take one back.", _votes),
     "resubmit": Verb("Run a submission again as its next version.", _id),
     "deactivate": Verb("Stop serving submissions, by id, owner or age.", _deactivate),
     "redeploy": Verb("Bring an inactive submission back, with its votes.", _id),

@@ -2,6 +2,7 @@ from runner.registry.database import Database, configured_url
 from runner.registry.fleets import Fleets
 from runner.registry.folders import Folders
 from runner.registry.holds import Holds
+from runner.registry.imports import Imports
 from runner.registry.jobs import Jobs
 from runner.registry.journal import Journal
 from runner.registry.leases import Leases
@@ -29,6 +30,7 @@ class Registry:
         self.fleets = Fleets(database)
         self.folders = Folders(database)
         self.votes = Votes(database)
+        self.imports = Imports(database)
         self.leases = Leases(database)
 
     @classmethod

@@ -251,7 +251,27 @@ class TallyRow(Base):
     wins: Mapped[float]
 
 
+class VoteFileRow(Base):
+    """An import of a file of votes."""
+
+    __tablename__ = "vote_files"
+    number: Mapped[int] = mapped_column(primary_key=True)
+    time: Mapped[datetime]
+    file: Mapped[str]
+    tag: Mapped[str]
+    """An export makes ids from this for votes that have none."""
+    votes: Mapped[int]
+    added: Mapped[int]
+    """Of the file's votes, so many were new."""
+    builds_on: Mapped[list[int]] = mapped_column(JSON)
+    """The numbers of the imports that had counted the others."""
+    content: Mapped[bytes | None]
+    removed: Mapped[datetime | None]
+
+
 class ImportRow(Base):
+    """An import by release 0.1, which kept only the totals."""
+
     __tablename__ = "imports"
     digest: Mapped[str] = mapped_column(primary_key=True)
     votes: Mapped[int]

@@ -1,20 +1,136 @@
 from argparse import Namespace
+from collections.abc import Callable
+from difflib import get_close_matches
+from pathlib import Path
 
 from runner.arena.standings import standings
-from runner.arena.vote_file import read_votes
+from runner.arena.vote_file import read_vote_list
 from runner.cli.output import Output
+from runner.errors import InputError
+from runner.registry.imports import WhenAlike
 from runner.registry.registry import Registry
+from runner.registry.tables import Json, VoteFileRow
+from runner.reports.text import plain_table
+
+_MOST_NAMES_TO_MATCH = 200
 
 
 def main(arguments: Namespace, output: Output) -> None:
-    votes = read_votes(arguments.file)
-    registry = Registry.open()
-    added = registry.votes.add_file(votes)
+    action, flags = _ACTIONS[arguments.action]
+    for name in {flag for _, theirs in _ACTIONS.values() for flag in theirs} - set(flags):
+        if getattr(arguments, name, None):
+            given = {"file": "file or number", "more": "further file or number"}.get(
+                name, f"--{name.replace('_', '-')}"
+            )
+            raise InputError(f"`votes {arguments.action}` takes no {given}.", "See `votes --help`.")
+    action(arguments, output)
+
+
+def _import(arguments: Namespace, output: Output) -> None:
+    if arguments.file is None:
+        raise InputError("`votes import` needs a file.", "Give CSV or JSON Lines, with left, right and winner.")
+    file, registry = read_vote_list(arguments.file), Registry.open()
+    submissions = {row["submission_id"] for row in registry.submissions.overview()}
+    before = submissions | registry.votes.tallies().keys()
+    when_alike: WhenAlike = "add" if arguments.add else "replace" if arguments.replace else "ask"
+    imported = registry.imports.add(file, arguments.file.name, when_alike)
     standings(registry, None)  # so that the next to look need not wait for the fit
-    names = {name.lower() for left, right, _ in votes for name in (left, right)}
-    outside = len(names - {row["submission_id"] for row in registry.submissions.overview()})
-    known = f" {len(votes) - added} had been imported before." if added < len(votes) else ""
-    output.result(
-        {"imported": added, "already_imported": len(votes) - added, "models": len(names), "outside_models": outside},
-        f"Imported {added} votes on {len(names)} models, of which {outside} are not submissions.{known}",
-    )
+    names = {name.lower(): name for left, right, _ in reversed(file.votes) for name in (left, right)}
+    new = sorted(name for key, name in names.items() if key not in before)
+    outside, known = len(names.keys() - submissions), len(file.votes) - imported.added
+    lines = [f"Imported {imported.added} votes on {len(names)} models, of which {outside} are not submissions."]
+    if known:
+        lines[0] += f" {known} had been imported before."
+    if file.repeated_rows:
+        lines.append(f"{file.repeated_rows} rows repeat a vote together with its id, and were left out.")
+    lines += [f"It replaces {_described(row)}." for row in imported.replaced]
+    if new:
+        lines += ["New outside models:", *_with_lookalikes(new, before | names.keys())]
+    if imported.number:
+        lines.append(f"`votes remove {imported.number}` takes this import back.")
+    document = {
+        "imported": imported.added,
+        "already_imported": known,
+        "models": len(names),
+        "outside_models": outside,
+        "new_outside_models": new,
+        "repeated_rows": file.repeated_rows,
+        "import": imported.number,
+        "replaced": [row.number for row in imported.replaced],
+    }
+    output.result(document, "\n".join(lines))
+
+
+def _with_lookalikes(new: list[str], known: set[str]) -> list[str]:
+    """Models of one family differ in a digit or a word, so only a name that differs in punctuation or a slip counts."""
+
+    def letters(name: str) -> str:
+        return "".join(filter(str.isalnum, name.lower()))
+
+    def digits(name: str) -> str:
+        return "".join(filter(str.isdigit, name))
+
+    lines = []
+    for name in new:
+        others = known - {name.lower()} if len(new) <= _MOST_NAMES_TO_MATCH else set()
+        by_letters = {letters(other): other for other in others if digits(other) == digits(name)}
+        near = get_close_matches(letters(name), by_letters, n=1, cutoff=0.9)
+        lines.append(f"  {name}" + (f"  (is this {by_letters[near[0]]}?)" if near else ""))
+    return lines
+
+
+def _list(arguments: Namespace, output: Output) -> None:
+    imports = Registry.open(create=False).imports
+    old = [
+        {
+            "import": None,
+            "time": row.time.isoformat(timespec="seconds"),
+            "file": None,
+            "votes": row.votes,
+            "added": None,
+        }
+        for row in imports.of_release_0_1()
+    ]
+    rows = [*old, *map(_as_json, imports.listing())]
+    text = plain_table([["IMPORT", "TIME", "FILE", "VOTES", "NEW"], *(list(row.values()) for row in rows)])
+    if old:
+        text += "\nRelease 0.1 made those with no number. It kept only their totals, so they cannot be taken back."
+    output.result({"imports": rows}, text if rows else "No votes have been imported.")
+
+
+def _remove(arguments: Namespace, output: Output) -> None:
+    words = [str(word) for word in (arguments.file, *arguments.more) if word]
+    if not words:
+        raise InputError("`votes remove` needs an import's number.", "`votes list` shows the imports.")
+    imports = Registry.open(create=False).imports
+    rows = imports.listing()
+    removed = imports.remove([_number(word, rows) for word in words])
+    text = "\n".join(f"Took back {_described(row)}." for row in removed)
+    output.result({"removed": list(map(_as_json, removed))}, text)
+
+
+def _number(word: str, rows: list[VoteFileRow]) -> int:
+    """A file's name will do too, if it was imported once."""
+    if word.isdecimal():
+        return int(word)
+    numbers = [row.number for row in rows if row.file == Path(word).name]
+    if len(numbers) != 1:
+        raise InputError(f"{len(numbers)} imports are of a file {word}.", "Give its number, which `votes list` shows.")
+    return numbers[0]
+
+
+def _described(row: VoteFileRow) -> str:
+    return f"import {row.number}, of {row.file or 'no file'}, with its {row.added} votes"
+
+
+def _as_json(row: VoteFileRow) -> Json:
+    time = row.time.isoformat(timespec="seconds")
+    return {"import": row.number, "time": time, "file": row.file, "votes": row.votes, "added": row.added}
+
+
+_ACTIONS: dict[str, tuple[Callable[[Namespace, Output], None], tuple[str, ...]]] = {
+    "import": (_import, ("file", "add", "replace")),
+    "list": (_list, ()),
+    "remove": (_remove, ("file", "more")),
+}
+"""Each action's function, and the arguments that it takes."""
