@@ -76,6 +76,7 @@ arena:
   min_battles: 1000          # with fewer, no rating is shown
   retire_battles: 5000       # with fewer, none is deactivated
   bar: ${arena.anchor_rating}
+  keep_texts: null           # such as 30d, which true also means: a battle keeps its conversation and replies so long
 
 manager:
   interval: 60  # seconds between passes

@@ -1,14 +1,15 @@
-"""Reads a text file however an editor saved it."""
+"""Reads a text file however an editor saved it, and writes one whole or not at all."""
 
 import codecs
 import json
 import sys
+import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 from runner import units
-from runner.errors import InputError
+from runner.errors import InputError, ModelyardError
 
 MAX_BYTES = 1_000_000
 
@@ -54,3 +55,15 @@ def json_values(
         else:
             yield f"{path}:{line}", value
         line, at = line + text.count("\n", at, end), end
+
+
+def save(path: Path, text: str) -> Path:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
+        partial.write_text(text, encoding="utf-8", errors="replace")
+        return partial.replace(path)
+    except OSError as error:
+        raise ModelyardError(
+            f"Cannot write {path}: {error.strerror}.", "Check the folder and its free space."
+        ) from None

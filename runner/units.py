@@ -29,3 +29,9 @@ def is_duration(text: str) -> bool:
 def seconds(written: str) -> int:
     """Returns the seconds of a duration such as 30m or 7d."""
     return int(written[:-1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[written[-1]]
+
+
+def in_words(written: str) -> str:
+    """Returns "30 days" for 30d."""
+    count, unit = int(written[:-1]), {"s": "second", "m": "minute", "h": "hour", "d": "day"}[written[-1]]
+    return f"{count} {unit}{'' if count == 1 else 's'}"

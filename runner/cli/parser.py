@@ -13,12 +13,20 @@ from runner.units import is_duration
 _VOTES = """actions:
   import FILE       count the new votes of a CSV or JSON Lines file with left, right and winner
   list              show the imports
-  remove NUMBER...  take imports back"""
+  remove NUMBER...  take imports back
+  export [FILE]     write the votes, or with --format pairs the battles' texts for TRL's DPO and reward trainers
+  forget            delete battles' texts, by --user or --older-than; their votes still count"""
 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message[0].upper()}{message[1:]}.", f"See `{self.prog} --help`.")
+
+
+def _duration(text: str) -> str:
+    if not is_duration(text):
+        raise argparse.ArgumentTypeError("write it like 12h or 7d")
+    return text
 
 
 def _config_dir(parser: argparse.ArgumentParser) -> None:
@@ -132,23 +140,22 @@ def _leaderboard(parser: argparse.ArgumentParser) -> None:
 
 def _votes(parser: argparse.ArgumentParser) -> None:
     parser.epilog = _VOTES
-    parser.add_argument("action", choices=["import", "list", "remove"])
+    parser.add_argument("action", choices=["import", "list", "remove", "export", "forget"])
     parser.add_argument("file", type=Path, nargs="?", metavar="FILE", help="for `remove`, an import's number")
     parser.add_argument("more", nargs="*", help=argparse.SUPPRESS)
     alike = parser.add_mutually_exclusive_group()
     alike.add_argument("--add", action="store_true", help="import: count every vote, although it looks like an old one")
     alike.add_argument("--replace", action="store_true", help="import: take back the imports that this file repeats")
+    parser.add_argument("--format", choices=["csv", "jsonl", "pairs"], help="export: default csv, or as FILE ends")
+    parser.add_argument("--output", "-o", type=Path, metavar="FILE", help="export: the same as FILE")
+    parser.add_argument("--user", metavar="NAME", help="forget: a battle's `user`, voter name or user_name")
+    parser.add_argument("--older-than", type=_duration, metavar="AGE", help="forget: such as 7d")
 
 
 def _deactivate(parser: argparse.ArgumentParser) -> None:
-    def duration(text: str) -> str:
-        if not is_duration(text):
-            raise argparse.ArgumentTypeError("write it like 12h or 7d")
-        return text
-
     parser.add_argument("ids", metavar="ID", nargs="*", help="the submissions' ids")
     parser.add_argument("--owner", help="all of this developer_uid's")
-    parser.add_argument("--older-than", type=duration, metavar="AGE", help="all that are older, such as 7d")
+    parser.add_argument("--older-than", type=_duration, metavar="AGE", help="all that are older, such as 7d")
 
 
 def _evaluate(parser: argparse.ArgumentParser) -> None:
@@ -205,7 +212,7 @@ VERBS = {
     "serve": Verb("Run the gateway, the dashboard and the deployment manager.", _serve),
     "reconcile": Verb("Make one pass of the deployment manager.", _reconcile),
     "leaderboard": Verb("Print the ratings.", _leaderboard),
-    "votes": Verb("Import votes from a file, list the imports, or take one back.", _votes),
+    "votes": Verb("Import and export votes, take an import back, or delete battles' texts.", _votes),
     "resubmit": Verb("Run a submission again as its next version.", _id),
     "deactivate": Verb("Stop serving submissions, by id, owner or age.", _deactivate),
     "redeploy": Verb("Bring an inactive submission back, with its votes.", _id),

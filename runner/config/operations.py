@@ -2,13 +2,28 @@
 
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
+from runner import units
 from runner.config.cluster import Name
 from runner.config.identity import NotIdentity
 from runner.config.strict import Count, Duration, HttpUrl, Seconds, Strict, Text
 
 Natural = Annotated[int, Field(ge=0)]
+_MOST_DAYS = 36_500
+
+
+def _on_or_off(given: object) -> object:
+    return ("30d" if given else None) if isinstance(given, bool) else given
+
+
+def _a_time_to_keep(duration: str) -> str:
+    if not 0 < units.seconds(duration) <= _MOST_DAYS * 86400:
+        raise ValueError(f"cannot be {duration}. Write null, or a duration from 1s to {_MOST_DAYS}d.")
+    return duration
+
+
+TimeToKeep = Annotated[Duration, AfterValidator(_a_time_to_keep)]
 
 
 class GatewaySettings(Strict):
@@ -27,6 +42,9 @@ class ArenaSettings(Strict):
     min_battles: Natural
     retire_battles: Natural
     bar: float
+    keep_texts: Annotated[
+        TimeToKeep | None, BeforeValidator(_on_or_off, json_schema_input_type=str | bool | None), NotIdentity()
+    ] = None
 
 
 class WebhookSettings(Strict):

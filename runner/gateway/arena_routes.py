@@ -3,11 +3,13 @@
 import asyncio
 import random
 from collections import defaultdict
+from datetime import timedelta
 from typing import Any, Literal
 
 from fastapi import APIRouter, Depends, HTTPException, Request
 from pydantic import BaseModel
 
+from runner import units
 from runner.arena.matching import choose_contenders, choose_pair
 from runner.arena.standings import leaderboard
 from runner.chat.conversation import Conversation
@@ -15,6 +17,7 @@ from runner.errors import ModelyardError
 from runner.gateway.access import chatter
 from runner.gateway.dispatch import Dispatch
 from runner.gateway.refusals import status_of
+from runner.registry.battle_texts import Texts
 from runner.registry.registry import Registry
 from runner.web import while_connected
 
@@ -26,6 +29,7 @@ class Battle(BaseModel):
     battle_id: str
     left: str
     right: str
+    texts_kept_for: str | None = None
 
 
 class Ballot(BaseModel):
@@ -39,9 +43,16 @@ class Revealed(Ballot):
 
 @router.post("/battles")
 async def battle(
-    conversation: Conversation, request: Request, dispatcher: Dispatch, ranking_group: str | None = None
+    conversation: Conversation,
+    request: Request,
+    dispatcher: Dispatch,
+    ranking_group: str | None = None,
+    user: str | None = None,
 ) -> Battle:
-    """Two anonymous replies, from two deployed submissions of one ranking group."""
+    """Two anonymous replies, from two deployed submissions of one ranking group.
+
+    If the site keeps battles' texts, `texts_kept_for` says for how long, and `user` is a name to delete them by.
+    """
     registry: Registry = request.app.state.registry
     groups, serving = defaultdict(list), await dispatcher.directory.serving()
     for row in serving.rows.values():
@@ -62,9 +73,19 @@ async def battle(
     finally:
         for task in asked:
             task.cancel()
-    return Battle(
-        battle_id=await asyncio.to_thread(registry.votes.open_battle, *pair), left=left.text, right=right.text
-    )
+    texts, kept_for = None, request.app.state.site.arena.keep_texts
+    if kept_for:
+        voter = user or _user_in(await request.json())
+        duration = timedelta(seconds=units.seconds(kept_for))
+        texts = Texts(conversation.model_dump(mode="json"), left.text, right.text, voter, duration)
+    battle_id = await asyncio.to_thread(registry.votes.open_battle, *pair, texts)
+    return Battle(battle_id=battle_id, left=left.text, right=right.text, texts_kept_for=kept_for)
+
+
+def _user_in(body: object) -> str | None:
+    """A request in OpenAI's form names its user in the body."""
+    user = body.get("user") if isinstance(body, dict) else None
+    return str(user) if isinstance(user, str | int) else None
 
 
 @router.post("/battles/{battle_id}/vote")

@@ -10,6 +10,7 @@ import jinja2
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 from fastapi.responses import HTMLResponse, RedirectResponse
 
+from runner import units
 from runner.arena.standings import leaderboard
 from runner.gateway.access import COOKIE, Caller, Tokens
 from runner.gateway.admin_routes import Row
@@ -96,10 +97,10 @@ async def playground(dispatcher: Dispatch, model: str = "") -> str:
 
 
 @router.get("/ui/vote", dependencies=ANYONE)
-async def voting(dispatcher: Dispatch) -> str:
-    return _page(
-        "vote", groups=sorted({row.ranking_group for row in (await dispatcher.directory.serving()).rows.values()})
-    )
+async def voting(dispatcher: Dispatch, request: Request) -> str:
+    groups = {row.ranking_group for row in (await dispatcher.directory.serving()).rows.values()}
+    kept_for = request.app.state.site.arena.keep_texts
+    return _page("vote", groups=sorted(groups), kept_for=kept_for and units.in_words(kept_for))
 
 
 @router.get("/ui/gpus", dependencies=ADMIN)

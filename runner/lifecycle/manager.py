@@ -42,6 +42,7 @@ def reconcile(
             registry.trials.close_abandoned()
             advance_jobs(registry)
             registry.votes.drop_unvoted(now() - _BATTLES_STAY_OPEN)
+            registry.battle_texts.drop_expired()
         for action in _Pass(registry, site, chosen, dry_run).actions():
             stop_if_lease_lost()
             is_real = action.action != "skip" and not dry_run

@@ -29,7 +29,7 @@ class SiteChoice:
             values = {name: value for name, value in own if self._is_chosen(f"arena.{name}")}
             if "bar" not in values:  # it keeps its distance from the anchor
                 values["bar"] = stored.bar + values.get("anchor_rating", stored.anchor_rating) - stored.anchor_rating
-            arenas.append(stored.model_copy(update=values))
+            arenas.append(stored.model_copy(update=values | {"keep_texts": own.keep_texts}))  # that retires nobody
         return [arena for arena in arenas if arena != own]
 
     def grace(self, row: SubmissionRow) -> str:

@@ -1,3 +1,4 @@
+from runner.registry.battle_texts import BattleTexts
 from runner.registry.database import Database, configured_url
 from runner.registry.fleets import Fleets
 from runner.registry.folders import Folders
@@ -31,6 +32,7 @@ class Registry:
         self.folders = Folders(database)
         self.votes = Votes(database)
         self.imports = Imports(database)
+        self.battle_texts = BattleTexts(database)
         self.leases = Leases(database)
 
     @classmethod

@@ -235,6 +235,21 @@ class BattleRow(Base):
     """The left's share of the win, once it has its vote."""
 
 
+class BattleTextRow(Base):
+    """What was said in a battle. It can be deleted, and the vote still counts."""
+
+    __tablename__ = "battle_texts"
+    battle_id: Mapped[str] = mapped_column(ForeignKey("battles.id"), primary_key=True)
+    expires: Mapped[datetime] = mapped_column(index=True)
+    """This was stated to the voter, so a later setting does not move it."""
+    voter: Mapped[str | None] = mapped_column(index=True)
+    user_name: Mapped[str] = mapped_column(index=True)
+    """These two are in lower case."""
+    conversation: Mapped[Json]
+    left: Mapped[str]
+    right: Mapped[str]
+
+
 class PairRow(Base):
     __tablename__ = "pairs"
     first: Mapped[str] = mapped_column(primary_key=True)

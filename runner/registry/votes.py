@@ -9,9 +9,10 @@ from typing import Any
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
+from runner.registry.battle_texts import Texts, delete_texts, keep_texts
 from runner.registry.database import Database, reads, writes
 from runner.registry.imports import Imports
-from runner.registry.tables import BattleRow, FitRow, Json, PairRow, TallyRow, VoteFileRow, now
+from runner.registry.tables import BattleRow, BattleTextRow, FitRow, Json, PairRow, TallyRow, VoteFileRow, now
 from runner.registry.tallies import count_votes
 from runner.registry.vote_lists import Vote as Vote
 from runner.registry.vote_lists import VoteList
@@ -22,9 +23,12 @@ class Votes:
     database: Database
 
     @writes
-    def open_battle(self, session: Session, left: str, right: str) -> str:
+    def open_battle(self, session: Session, left: str, right: str, texts: Texts | None = None) -> str:
         battle = BattleRow(id=secrets.token_hex(16), left=left, right=right, time=now())
         session.add(battle)
+        if texts:
+            session.flush()
+            keep_texts(session, battle, texts)
         return battle.id
 
     @writes
@@ -41,7 +45,15 @@ class Votes:
 
     @writes
     def drop_unvoted(self, session: Session, before: datetime) -> None:
-        session.execute(delete(BattleRow).where(BattleRow.score.is_(None), BattleRow.time < before))
+        unvoted = BattleRow.score.is_(None), BattleRow.time < before
+        delete_texts(session, BattleTextRow.battle_id.in_(select(BattleRow.id).where(*unvoted)))
+        session.execute(delete(BattleRow).where(*unvoted))
+
+    @reads
+    def battles(self, session: Session) -> list[BattleRow]:
+        """Returns those that have their vote, oldest first."""
+        query = select(BattleRow).where(BattleRow.score.is_not(None))
+        return list(session.scalars(query.order_by(BattleRow.time, BattleRow.id)))
 
     def add_file(self, votes: Sequence[Vote]) -> int:
         """Imports a list of votes, and returns how many were new."""

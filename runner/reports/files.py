@@ -1,12 +1,10 @@
 """Reports from the registry, and their place under MODELYARD_HOME."""
 
 import hashlib
-import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from runner.errors import ModelyardError
 from runner.former_names import former_keywords
 from runner.home import home
 from runner.registry.registry import Registry
@@ -18,6 +16,7 @@ from runner.reports.quality import read_measured
 from runner.reports.records import read_records
 from runner.reports.text import csv_table
 from runner.stress.statistics import Sample
+from runner.textfile import save as save
 
 
 def subjects(registry: Registry, names: Sequence[str]) -> list[Subject]:
@@ -66,15 +65,3 @@ def write_report(registry: Registry, names: Sequence[str], unless_current: bool 
     if len(reported) > 1:
         save(path.with_suffix(".csv"), as_csv(reported))
     return save(path, report.html() + signature)
-
-
-def save(path: Path, text: str) -> Path:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}")
-        partial.write_text(text, encoding="utf-8", errors="replace")
-        return partial.replace(path)
-    except OSError as error:
-        raise ModelyardError(
-            f"Cannot write {path}: {error.strerror}.", "Check the folder and its free space."
-        ) from None

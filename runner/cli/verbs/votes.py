@@ -1,16 +1,24 @@
+import json
+import sys
 from argparse import Namespace
+from collections import Counter
 from collections.abc import Callable
+from datetime import timedelta
 from difflib import get_close_matches
 from pathlib import Path
 
+from runner import units
+from runner.arena.export import preference_pairs, vote_rows
 from runner.arena.standings import standings
-from runner.arena.vote_file import read_vote_list
+from runner.arena.vote_file import EXPORTED_COLUMNS, read_vote_list
 from runner.cli.output import Output
-from runner.errors import InputError
+from runner.clock import now
+from runner.errors import InputError, ModelyardError
 from runner.registry.imports import WhenAlike
 from runner.registry.registry import Registry
 from runner.registry.tables import Json, VoteFileRow
-from runner.reports.text import plain_table
+from runner.reports.text import csv_table, plain_table
+from runner.textfile import save
 
 _MOST_NAMES_TO_MATCH = 200
 
@@ -128,9 +136,51 @@ def _as_json(row: VoteFileRow) -> Json:
     return {"import": row.number, "time": time, "file": row.file, "votes": row.votes, "added": row.added}
 
 
+def _export(arguments: Namespace, output: Output) -> None:
+    if arguments.file and arguments.output:
+        raise InputError("`votes export` writes one file.", "Name it once.")
+    path, registry = arguments.file or arguments.output, Registry.open(create=False)
+    path = None if path == Path("-") else path
+    form = arguments.format or ("jsonl" if path and path.suffix.lower() in (".jsonl", ".json") else "csv")
+    if form == "pairs" and path and path.suffix.lower() == ".csv":
+        raise InputError(f"Pairs are JSON Lines, and {path} is named as CSV.", "Let its name end in .jsonl.")
+    left_out = Counter[str]()
+    rows = list(preference_pairs(registry, left_out) if form == "pairs" else vote_rows(registry))
+    notes = [f"Left out: {count} that {reason}." for reason, count in left_out.items()]
+    if form != "pairs" and registry.imports.of_release_0_1():
+        notes.append("Left out: the votes that release 0.1 imported, of which it kept only the totals.")
+    if not rows:
+        fix = "A battle keeps its texts only if the gateway runs with arena.keep_texts, and only for that long."
+        cause = " ".join([f"There are no {'pairs' if form == 'pairs' else 'votes'} to export.", *notes])
+        raise ModelyardError(cause, fix if form == "pairs" else "`serve` has a page for voting.")
+    if form == "csv":
+        text = csv_table([EXPORTED_COLUMNS, *(list(row.values()) for row in rows)])
+    else:
+        text = "".join(f"{json.dumps(row)}\n" for row in rows)
+    document = {"exported": len(rows), "left_out": left_out, "file": path and str(path)}
+    if path:
+        save(path, text)
+        output.result(
+            document, " ".join([f"Wrote {len(rows)} {'pairs' if form == 'pairs' else 'votes'} to {path}.", *notes])
+        )
+    else:
+        output.result(document | {"rows": rows}, text.removesuffix("\n"))
+        sys.stderr.writelines(f"{note}\n" for note in notes)
+
+
+def _forget(arguments: Namespace, output: Output) -> None:
+    if not (arguments.older_than or arguments.user):
+        raise InputError("Say whose texts to delete.", "Give --user NAME or --older-than AGE. An age of 0s means all.")
+    before = arguments.older_than and now() - timedelta(seconds=min(units.seconds(arguments.older_than), 10**10))
+    deleted = Registry.open(create=False).battle_texts.forget(before, arguments.user)
+    output.result({"deleted": deleted}, f"Deleted the texts of {deleted} battles. Their votes still count.")
+
+
 _ACTIONS: dict[str, tuple[Callable[[Namespace, Output], None], tuple[str, ...]]] = {
     "import": (_import, ("file", "add", "replace")),
     "list": (_list, ()),
     "remove": (_remove, ("file", "more")),
+    "export": (_export, ("file", "output", "format")),
+    "forget": (_forget, ("older_than", "user")),
 }
 """Each action's function, and the arguments that it takes."""

@@ -72,10 +72,14 @@ const pages = {
 
   vote() {
     let battle;
+    if (byId("voter")) {
+      localStorage.voter ??= `voter-${[...crypto.getRandomValues(new Uint32Array(2))].map((n) => n.toString(36)).join("")}`;
+      byId("voter").textContent = localStorage.voter;
+    }
     const ballot = document.querySelectorAll("[data-winner]");
     const reply = converse(async (request, fields) => {
-      const group = fields.group.value && `?ranking_group=${encodeURIComponent(fields.group.value)}`;
-      battle = await call(`/arena/battles${group}`, request);
+      const query = Object.entries({ ranking_group: fields.group.value, user: byId("voter")?.textContent });
+      battle = await call(`/arena/battles?${new URLSearchParams(query.filter(([, value]) => value))}`, request);
       for (const side of ["left", "right"]) byId(side).textContent = battle[side];
       byId("revealed").textContent = "";
       byId("battle").hidden = false;

@@ -9,6 +9,8 @@ storage:
   region: us-east-1
 serving:
   adapter: shared  # LoRA fine-tunes of one base share its engine
+arena:
+  keep_texts: 30d  # for `votes export --format pairs`; the Vote page tells voters
 cluster:
   namespace: modelyard
   serving: kserve  # 0.16 or later; or deployment, on a cluster without KServe
