@@ -1,7 +1,8 @@
 """Files of votes that have been imported. Each is kept, so that it is known again and can be taken back."""
 
 import secrets
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import Literal
@@ -11,14 +12,18 @@ from sqlalchemy.orm import Session, defer
 
 from runner.errors import InputError
 from runner.registry.database import Database, reads, writes
-from runner.registry.leases import Leases
+from runner.registry.statuses import Conflict
 from runner.registry.tables import BattleRow, ImportRow, PairRow, VoteFileRow, now
 from runner.registry.tallies import count_votes, take_back_votes
 from runner.registry.vote_lists import StoredVotes, Vote, VoteList
 
 WhenAlike = Literal["ask", "add", "replace"]
-_LEASE = "votes/the imported votes"
 _ADD = "Give --add if its votes are all new."
+
+
+class _ImportsChanged(Conflict):
+    def __init__(self) -> None:
+        super().__init__("Another command has just changed the imports.", "Run this one again.")
 
 
 @dataclass(frozen=True)
@@ -34,42 +39,43 @@ class Imports:
     database: Database
 
     def add(self, file: VoteList, name: str = "", when_alike: WhenAlike = "ask") -> Imported:
-        """Counts the votes that are new. Comparing is slow, so it holds a lease and not the database's lock."""
+        """Counts the votes that are new. Comparing is slow, so it is done outside the database's lock."""
+        while True:
+            with suppress(_ImportsChanged):
+                return self._add(file, name, when_alike)
+
+    def _add(self, file: VoteList, name: str, when_alike: WhenAlike) -> Imported:
         from runner.registry.vote_overlap import compare  # numpy is slow to import
 
-        with Leases(self.database).hold(_LEASE, waiting=lambda holder: None):
-            rows = {row.number: row for row in self.listing()}
-            stored = {number: self._stored(number) for number in rows}
-            earlier = {number: _with_ids(rows[number], votes, file) for number, votes in stored.items()}
-            known = set(self._known_battles(file))
-            if when_alike != "add":
-                known.update(self._known_to_release_0_1(file, stored.values()))
-            overlap, replaced = compare(file, {} if when_alike == "add" else earlier, known), set[int]()
-            while when_alike == "replace" and (repeated := overlap.repeated_imports(file)):
-                replaced |= repeated
-                overlap = compare(
-                    file, {number: earlier[number] for number in earlier if number not in replaced}, known
-                )
-            if overlap.doubts:
-                raise _in_doubt(name, overlap.doubts, rows)
-            _require_the_dependents(rows.values(), replaced)
-            new = StoredVotes(file, [place for place in range(len(file.votes)) if place not in overlap.known])
-            if not new.counted and not replaced:
-                return Imported(0)
-            if when_alike != "add":
-                self._require_unlike_release_0_1(new.added, name, stored.values())
-            taken_back = {number: stored[number].added for number in replaced}
-            number = self._store(name, new, new.packed(), sorted(overlap.builds_on), taken_back)
-            return Imported(len(new.counted), number, [rows[number] for number in sorted(replaced)])
+        rows = {row.number: row for row in self.listing()}
+        stored = {number: self._stored(number) for number in rows}
+        earlier = {number: _with_ids(rows[number], votes, file) for number, votes in stored.items()}
+        known = set(self._known_battles(file))
+        if when_alike != "add":
+            known.update(self._known_to_release_0_1(file, stored.values()))
+        overlap, replaced = compare(file, {} if when_alike == "add" else earlier, known), set[int]()
+        while when_alike == "replace" and (repeated := overlap.repeated_imports(file)):
+            replaced |= repeated
+            overlap = compare(file, {number: earlier[number] for number in earlier if number not in replaced}, known)
+        if overlap.doubts:
+            raise _in_doubt(name, overlap.doubts, rows)
+        _require_the_dependents(rows.values(), replaced)
+        new = StoredVotes(file, [place for place in range(len(file.votes)) if place not in overlap.known])
+        if not new.counted and not replaced:
+            return Imported(0)
+        if when_alike != "add":
+            self._require_unlike_release_0_1(new.added, name, stored.values())
+        taken_back = {number: stored[number].added for number in replaced}
+        number = self._store(rows.keys(), name, new, new.packed(), sorted(overlap.builds_on), taken_back)
+        return Imported(len(new.counted), number, [rows[number] for number in sorted(replaced)])
 
     def remove(self, numbers: Collection[int]) -> list[VoteFileRow]:
-        with Leases(self.database).hold(_LEASE, waiting=lambda holder: None):
-            rows = {row.number: row for row in self.listing()}
-            for unknown in sorted(set(numbers) - rows.keys()):
-                raise InputError(f"There is no import {unknown}.", "`votes list` shows the imports.")
-            _require_the_dependents(rows.values(), set(numbers))
-            self._remove({number: self._stored(number).added for number in numbers})
-            return [rows[number] for number in sorted(set(numbers))]
+        rows = {row.number: row for row in self.listing()}
+        for unknown in sorted(set(numbers) - rows.keys()):
+            raise InputError(f"There is no import {unknown}.", "`votes list` shows the imports.")
+        _require_the_dependents(rows.values(), set(numbers))
+        self._remove(rows.keys(), {number: self._stored(number).added for number in numbers})
+        return [rows[number] for number in sorted(set(numbers))]
 
     @reads
     def listing(self, session: Session) -> list[VoteFileRow]:
@@ -94,7 +100,7 @@ class Imports:
     def _content(self, session: Session, number: int) -> bytes:
         content = session.get_one(VoteFileRow, number).content
         if content is None:
-            raise InputError(f"Import {number} has just been removed.", "Run the command again.")
+            raise _ImportsChanged
         return content
 
     def _known_battles(self, file: VoteList) -> list[int]:
@@ -146,12 +152,14 @@ class Imports:
     def _store(
         self,
         session: Session,
+        seen: Set[int],
         name: str,
         new: StoredVotes,
         content: bytes,
         builds_on: list[int],
         replaced: dict[int, list[Vote]],
     ) -> int:
+        _require_unchanged(session, seen)
         _take_back(session, replaced)
         row = VoteFileRow(time=now(), file=name, tag=secrets.token_hex(6), builds_on=builds_on, content=content)
         row.votes, row.added = len(new.file.votes), len(new.counted)
@@ -161,8 +169,14 @@ class Imports:
         return row.number
 
     @writes
-    def _remove(self, session: Session, imports: dict[int, list[Vote]]) -> None:
+    def _remove(self, session: Session, seen: Set[int], imports: dict[int, list[Vote]]) -> None:
+        _require_unchanged(session, seen)
         _take_back(session, imports)
+
+
+def _require_unchanged(session: Session, seen: Set[int]) -> None:
+    if set(session.scalars(select(VoteFileRow.number).filter_by(removed=None))) != seen:
+        raise _ImportsChanged
 
 
 def _voted_battles(session: Session) -> list[tuple[str, Vote]]:

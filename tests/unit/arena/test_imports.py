@@ -8,6 +8,7 @@ import pytest
 from runner.arena.standings import standings
 from runner.arena.vote_file import read_vote_list
 from runner.errors import InputError
+from runner.registry import vote_overlap
 from runner.registry.registry import Registry
 from runner.registry.tables import ImportRow, now
 from runner.registry.tallies import count_votes
@@ -154,6 +155,18 @@ def test_what_release_0_1_imported_is_recognised(registry):
     assert [added(registry, each) for each in (rows + votes(5, seed=1), votes(1000, seed=2))] == [5, 1000]
     registry.imports.remove([1, 2])
     assert total(registry) == 1001
+
+
+def test_a_file_that_is_imported_twice_at_once_counts_once(registry, monkeypatch):
+    rows, compare = votes(100), vote_overlap.compare
+
+    def be_overtaken(*arguments):
+        monkeypatch.setattr(vote_overlap, "compare", compare)
+        assert added(registry, rows) == 100
+        return compare(*arguments)
+
+    monkeypatch.setattr(vote_overlap, "compare", be_overtaken)
+    assert (added(registry, rows), total(registry)) == (0, 100)
 
 
 def test_the_commands(modelyard, write):
