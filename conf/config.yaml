@@ -81,3 +81,4 @@ arena:
 manager:
   interval: 60  # seconds between passes
   grace: 1h     # how long an inactive submission keeps its services before it is torn down
+  retention: null  # such as 90d: older logs, raw samples and battles' texts are dropped; records and votes stay

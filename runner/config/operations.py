@@ -54,3 +54,4 @@ class WebhookSettings(Strict):
 class ManagerSettings(Strict):
     interval: Seconds
     grace: Duration
+    retention: Annotated[TimeToKeep | None, NotIdentity()] = None

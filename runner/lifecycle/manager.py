@@ -17,6 +17,7 @@ from runner.errors import ModelyardError
 from runner.fencing import stop_if_lease_lost
 from runner.lifecycle.decisions import Action, Contender, is_below_the_bar, retirements
 from runner.lifecycle.monitor import call_webhook, monitor
+from runner.lifecycle.retention import drop_what_is_old
 from runner.lifecycle.retire import deactivate
 from runner.lifecycle.site_choice import SiteChoice
 from runner.lifecycle.sleep import tend_sleep
@@ -53,6 +54,8 @@ def reconcile(
             would = "would " if dry_run and action.action != "skip" else ""
             say(f"{would}{action.action} {action.subject}: {action.reason}")
             actions.append(action)
+        if site.manager.retention and not dry_run:
+            drop_what_is_old(registry, site.manager.retention, say)
     return actions
 
 

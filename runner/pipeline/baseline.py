@@ -120,7 +120,8 @@ def _measured(row: SubmissionRow, own: Measurer, cases: CaseSet) -> list[Item]:
         return items_of(stored)
     if baseline is None or row.status != "deployed":
         raise ModelyardError(
-            f"The baseline {row.id} is {row.status}, and was never measured on these conversations.",
+            f"The baseline {row.id} is {row.status}, and was never measured on these conversations, "
+            "or longer ago than manager.retention.",
             "Deploy it again, or name another evaluation.baseline.",
         )
     _require_room_to_wake(baseline, own)

@@ -30,8 +30,13 @@ class CheckUnderLoad(ResultStage[StressResult]):
         return keys.key("load/1", settings, services, *added_identity(subject.config, "stress"))[:16]
 
     def is_current(self, result: StressResult, subject: Subject) -> bool:
-        """A test that failed when it was made may have been unlucky, so it is made again."""
-        return result.passed_key == _passed_key(subject) or (result.key == self.key(subject) and result.passed)
+        """A test that failed when it was made may have been unlucky, so it is made again.
+
+        So is one that has new limits to meet, and whose samples the manager has dropped.
+        """
+        if result.passed_key == _passed_key(subject):
+            return True
+        return result.key == self.key(subject) and result.passed and bool(_stored_samples(result, subject))
 
     def run(self, context: Context) -> Done:
         result = run_load_test(context, on_trial=True)
@@ -88,9 +93,12 @@ def _by_new_limits(result: StressResult, subject: Subject) -> StressResult:
     step = next_step(settings, [])
     if step is None or settings.profile == "capacity":
         return result
-    stored = subject.registry.journal.samples(result.round_numbers[result.shown_round])
-    judged = analyse(settings, [(step, [Sample(**sample) for sample in stored])])
+    judged = analyse(settings, [(step, _stored_samples(result, subject))])
     return result.model_copy(update={"objectives": judged.objectives, "passed": judged.passed})
+
+
+def _stored_samples(result: StressResult, subject: Subject) -> list[Sample]:
+    return [Sample(**sample) for sample in subject.registry.journal.samples(result.round_numbers[result.shown_round])]
 
 
 def _first_cause(result: StressResult) -> str:

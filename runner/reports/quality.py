@@ -26,11 +26,13 @@ _CHARACTERS_COMPARED = 400
 
 
 def read_measured(registry: Registry, records: Sequence[Record]) -> Measured:
-    return {
+    """Leaves out those whose measurement the manager has dropped."""
+    measured = {
         record.submission_id: items_of(registry.measurements.get(record.evaluation.measurement))
         for record in records
         if record.evaluation
     }
+    return {name: items for name, items in measured.items() if items}
 
 
 def verdict(records: Sequence[Record], measured: Measured) -> list[Block]:

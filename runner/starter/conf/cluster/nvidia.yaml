@@ -11,6 +11,8 @@ serving:
   adapter: shared  # LoRA fine-tunes of one base share its engine
 arena:
   keep_texts: 30d  # for `votes export --format pairs`; the Vote page tells voters
+manager:
+  retention: 90d   # of logs and raw samples; records and votes stay
 cluster:
   namespace: modelyard
   serving: kserve  # 0.16 or later; or deployment, on a cluster without KServe
