@@ -21,6 +21,7 @@ NAMES = (
     "gateway",
     "scale",
     "sharing",
+    "race",
 )
 
 

@@ -33,7 +33,7 @@ class Target:
     def __str__(self) -> str:
         bounds = {"at least": self.at_least, "at most": self.at_most}
         wanted = " and ".join(f"{name} {bound:g}" for name, bound in bounds.items() if abs(bound) < 1e300)
-        return f"{'met   ' if self.met else 'MISSED'} {self.what}: {self.figure:.3g} ({wanted})"
+        return f"{'met   ' if self.met else 'MISSED'} {self.what}: {self.figure:.4g} ({wanted})"
 
 
 @dataclass(frozen=True)

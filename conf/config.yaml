@@ -57,6 +57,11 @@ batch:             # for sweeps and fleets
   max_gpus: null   # a sweep that needs more runs in waves; on cluster=local an engine counts as one
   max_rolling: 2   # services of a fleet that are replaced at once
 
+race:             # `race=true` is short for race.enabled=true
+  enabled: false  # true: a sweep's variants meet in the arena until one has won
+  margin: 10      # Elo; a variant is retired once it can no longer be this much better than the leader
+  entrants: null  # only so many enter, the best by their evaluation; null: all that pass their gates
+
 webhook:
   runs: false  # true: post each run's end, with its verdict, to MODELYARD_WEBHOOK_URL
 

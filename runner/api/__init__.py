@@ -9,7 +9,7 @@ Everything that a user can mend is raised as a `ModelyardError`, with its `cause
 `docs/python.md` is the manual. Importing this package is quick: each function imports what it needs.
 """
 
-from runner.api.managing import TornDown, deactivate, listing, status, teardown, usage
+from runner.api.managing import TornDown, deactivate, listing, races, status, teardown, usage
 from runner.api.planning import plan
 from runner.api.progress import OnProgress, Progress
 from runner.api.results import RunFailed, RunResult
@@ -17,6 +17,7 @@ from runner.api.running import redeploy, resubmit, run
 from runner.errors import InputError, ModelyardError
 from runner.fencing import LeaseLost
 from runner.results.engines import SiteUsage
+from runner.results.race import Race
 from runner.results.record import Record
 from runner.results.review import Review
 
@@ -26,6 +27,7 @@ __all__ = [
     "ModelyardError",
     "OnProgress",
     "Progress",
+    "Race",
     "Record",
     "Review",
     "RunFailed",
@@ -35,6 +37,7 @@ __all__ = [
     "deactivate",
     "listing",
     "plan",
+    "races",
     "redeploy",
     "resubmit",
     "run",

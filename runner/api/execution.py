@@ -13,6 +13,7 @@ from runner.config.selection import Selection
 from runner.fencing import all_or_nothing, stop_if_lease_lost
 from runner.gateway.chat_gateway import gateway_for
 from runner.lifecycle.fleet import converge
+from runner.lifecycle.race_entry import run_race
 from runner.lifecycle.sweep import run_sweep
 from runner.pipeline.background import advance_jobs
 from runner.pipeline.baseline import require_the_baselines
@@ -102,6 +103,7 @@ def _run_batch(
     if repeats := len(listed) - len(plans):
         announcer.line(f"{repeats} of {len(listed)} variants are the same as an earlier one, and run once.")
     announcer.send(Progress("planned", names=tuple(plans)))
+    race = None
     with gateway_for(registry, configs) as gateway_url:
         batch = Batch(
             registry, gateway_url, announcer, min((config.batch.max_parallel for config in configs), default=1)
@@ -109,12 +111,14 @@ def _run_batch(
         if selection.fleet:
             converged = converge(batch, selection.fleet, listed, prune)
             outcomes, retired = converged.outcomes, converged.retired
+        elif configs[0].race.enabled:
+            outcomes, race = run_race(batch, plans)
         else:
             outcomes = run_sweep(batch, plans)
     records = [record_of(registry, outcome).model_copy(update={"name": name}) for name, outcome in outcomes.items()]
     records += [record_of(registry, Outcome(name, "retire")) for name in retired]
     report = write_report(registry, [outcome.submission_id for outcome in outcomes.values()]) if outcomes else None
-    return RunResult(records, [plan.config for plan in plans.values()], report)
+    return RunResult(records, [plan.config for plan in plans.values()], report, race)
 
 
 def record_of(registry: Registry, outcome: Outcome) -> Record:

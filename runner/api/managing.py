@@ -11,6 +11,7 @@ from runner.api.progress import Announcer, OnProgress
 from runner.clock import now
 from runner.errors import InputError, ModelyardError, suggest
 from runner.results.engines import SiteUsage
+from runner.results.race import Race
 from runner.results.record import Record, Status
 
 if TYPE_CHECKING:
@@ -68,6 +69,13 @@ def usage(*, registry: "Registry | None" = None) -> SiteUsage:
     from runner.reports.usage import read_usage
 
     return read_usage(opened(registry))
+
+
+def races(*, registry: "Registry | None" = None) -> list[Race]:
+    """Returns the races that are under way or have ended in the last two weeks, the newest first."""
+    from runner.reports.races import read_races
+
+    return read_races(opened(registry))
 
 
 def deactivate(

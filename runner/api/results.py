@@ -6,18 +6,23 @@ from typing import Self
 
 from runner.config.config import Config
 from runner.errors import ModelyardError
+from runner.results.race import Race
 from runner.results.record import Record
 
 
 class RunResult(list[Record]):
     """A record for each variant, in the order given, and then one for each submission that was pruned."""
 
-    def __init__(self, records: Iterable[Record], configs: Iterable[Config], report: Path | None) -> None:
+    def __init__(
+        self, records: Iterable[Record], configs: Iterable[Config], report: Path | None, race: Race | None = None
+    ) -> None:
         super().__init__(records)
         self.configs = list(configs)
         """The config that each variant was run with."""
         self.report = report
         """The report, which compares the variants if there are several."""
+        self.race = race
+        """The race that the variants have entered, with `race=true`."""
 
     @property
     def failure(self) -> "RunFailed | None":

@@ -15,6 +15,7 @@ from runner.former_names import keep_former_names
 from runner.registry.registry import Registry
 from runner.reports.comparison import comparison
 from runner.reports.quality import read_measured, verdict
+from runner.reports.races import race_text
 from runner.reports.text import csv_table, plain_table
 from runner.stress.report import full_report, percentile_report
 
@@ -53,9 +54,17 @@ def show_batch(run: Run, output: Output, csv: Path | None) -> None:
                 f"Cannot write {csv}: {error.strerror}.", "The same command writes it again."
             ) from None
     output.say(f"\nReport: {result.report}" if result.report else "")
-    output.result(
-        {"submissions": [record.as_json() for record in result], "report": result.report and str(result.report)}
-    )
+    document: dict[str, Any] = {
+        "submissions": [record.as_json() for record in result],
+        "report": result.report and str(result.report),
+    }
+    if result.race:
+        output.say(f"\n{race_text(result.race)}")
+        if not result.race.ended:
+            output.say(
+                f"\nPeople vote on the Vote page of `{program()} serve`. `{program()} status` shows who is left."
+            )
+    output.result(document | ({"race": result.race.as_json()} if result.race else {}))
     result.raise_for_failure()
 
 

@@ -50,6 +50,11 @@ class Composed:
         return self.config
 
     @property
+    def own_arguments(self) -> list[str]:
+        """The arguments that make this one variant, without those that only a whole sweep can take."""
+        return [argument for argument in self.arguments if not re.match(r"[+~]*(race|search)[.=]", argument)]
+
+    @property
     def yaml(self) -> str:
         """Returns the text that `--cfg job` prints."""
         return yaml_text({key: self.tree[key] for key in Config.model_fields})

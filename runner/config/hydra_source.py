@@ -97,6 +97,8 @@ class CheckedSource(ConfigSource):
 def _interpret(file: YamlFile, group: str, composition: Composition) -> tuple[dict[str, Any], str | None]:
     """Returns the file's values as Hydra should see them, and its package."""
     values = dict(file.values)
+    if isinstance(values.get("race"), bool):
+        values["race"] = {"enabled": values["race"]}
     header = re.search(r"^#\s*@package\s+(\S+)", file.text, re.MULTILINE)
     package = header[1] if header else None
     if package is not None and package.split(".")[0] not in ("_global_", "_group_", *Config.model_fields):

@@ -43,7 +43,7 @@ class Overrides:
             elif key.lower() in GROUPS:
                 groups[key.lower()] = folders.option(key.lower(), argument.partition("=")[2].strip("'\""))
             else:
-                values[key] = value
+                values["race.enabled" if key == "race" else key] = value
         return cls(groups, values, structural)
 
 

@@ -4,7 +4,10 @@ from typing import Annotated
 
 from pydantic import Field
 
+from runner.config.identity import NotIdentity
 from runner.config.strict import Count, Strict
+
+MAX_ENTRANTS = 64
 
 
 class BatchSettings(Strict):
@@ -13,5 +16,12 @@ class BatchSettings(Strict):
     max_rolling: Count
 
 
+class RaceSettings(Strict):
+    enabled: bool
+    margin: Annotated[float, Field(ge=1, le=200)]
+    entrants: Annotated[int, Field(ge=2, le=MAX_ENTRANTS)] | None
+
+
 class RunOptions(Strict):
     batch: BatchSettings
+    race: Annotated[RaceSettings, NotIdentity()] = RaceSettings(enabled=False, margin=10, entrants=None)

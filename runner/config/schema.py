@@ -18,6 +18,7 @@ def schemas() -> dict[str, str]:
         settings[group] = {"anyOf": [settings[group], {"type": "string", "description": f"A file in conf/{group}/"}]}
     submission["$defs"]["KubernetesCluster"]["properties"]["gpu_types"] = {"type": "object"}
     submission["$defs"]["RewardPlacement"]["properties"]["gpu"]["anyOf"].append({"type": "string"})
+    settings["race"] = {"anyOf": [settings["race"], {"type": "boolean"}]}
     settings["defaults"] = {"type": "array", "items": {"type": ["string", "object"]}}
     submission["patternProperties"] = {r"\.": {}}
     overrides = {"type": "array", "items": {"type": "string"}, "description": "As on the command line"}

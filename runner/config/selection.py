@@ -14,6 +14,7 @@ from runner.checkpoint.runs import is_a_pattern, matching_folders
 from runner.config.compose import Composed, Composer
 from runner.config.config import Config
 from runner.config.fleet import Entry, Fleet, read_fleet, read_sweep
+from runner.config.run_options import MAX_ENTRANTS
 from runner.config.served import Submission
 from runner.config.sweep import MAX_VARIANTS, check_count, expand
 from runner.errors import InputError, ModelyardError, suggest
@@ -44,6 +45,29 @@ class Selection:
 
 
 def select(composer: Composer, arguments: Sequence[str], multirun: bool = False) -> Selection:
+    selection = _selected(composer, arguments, multirun)
+    if any(variant.config.race.enabled for variant in selection.variants):
+        _check_the_race(selection)
+    return selection
+
+
+def _check_the_race(selection: Selection) -> None:
+    configs = [variant.config for variant in selection.variants]
+    if selection.kind != "sweep" or len(configs) < 2:
+        raise InputError(
+            f"race=true needs a sweep of two or more variants, and this is {'a fleet' if selection.fleet else 'one'}.",
+            "Sweep a key, as in `-m generation.top_k=20,40 race=true`.",
+        )
+    if len({(config.race, config.ranking_group) for config in configs}) > 1:
+        raise InputError("The variants of a race differ in `race` or in ranking_group.", "Give them one value.")
+    if len(configs) > MAX_ENTRANTS and configs[0].race.entrants is None:
+        raise InputError(
+            f"That is {len(configs)} variants, and a race takes {MAX_ENTRANTS}.",
+            "Set race.entrants, and the evaluation chooses so many.",
+        )
+
+
+def _selected(composer: Composer, arguments: Sequence[str], multirun: bool) -> Selection:
     named = dict(
         argument.lstrip("+").split("=", 1) for argument in arguments if re.match(r"\+*(fleet|sweep)=", argument)
     )

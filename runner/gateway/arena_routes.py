@@ -1,8 +1,8 @@
 """Blind battles, their votes, and the leaderboard."""
 
 import asyncio
+import logging
 import random
-from collections import defaultdict
 from datetime import timedelta
 from typing import Any, Literal
 
@@ -10,18 +10,21 @@ from fastapi import APIRouter, Depends, HTTPException, Request
 from pydantic import BaseModel
 
 from runner import units
-from runner.arena.matching import choose_contenders, choose_pair
 from runner.arena.standings import leaderboard
 from runner.chat.conversation import Conversation
 from runner.errors import ModelyardError
-from runner.gateway.access import chatter
+from runner.gateway.access import Caller, chatter
 from runner.gateway.dispatch import Dispatch
+from runner.gateway.pairing import pair_for_a_battle
 from runner.gateway.refusals import status_of
+from runner.lifecycle.races import judge_races
 from runner.registry.battle_texts import Texts
 from runner.registry.registry import Registry
+from runner.reports.races import read_races
 from runner.web import while_connected
 
 router = APIRouter(prefix="/arena", dependencies=[Depends(chatter)], tags=["arena"])
+_log = logging.getLogger(__name__)
 _chance = random.SystemRandom()
 
 
@@ -54,16 +57,8 @@ async def battle(
     If the site keeps battles' texts, `texts_kept_for` says for how long, and `user` is a name to delete them by.
     """
     registry: Registry = request.app.state.registry
-    groups, serving = defaultdict(list), await dispatcher.directory.serving()
-    for row in serving.rows.values():
-        if row.health == "ready" and ranking_group in (None, row.ranking_group):
-            groups[row.ranking_group].append(row.id)
-    contested = [names for names in groups.values() if len(names) > 1]
-    if not contested:
-        raise HTTPException(409, "A battle needs two deployed submissions in one ranking group.")
-    names = choose_contenders(contested, serving.asleep, _chance)
-    tallies = await asyncio.to_thread(registry.votes.tallies, *names)
-    pair = choose_pair({name: tallies[name][1] if name in tallies else 0 for name in names}, _chance)
+    serving = await dispatcher.directory.serving()
+    pair = await asyncio.to_thread(pair_for_a_battle, registry, serving, ranking_group, _chance)
     asked = [asyncio.ensure_future(dispatcher.answer(name, "", conversation)) for name in pair]
     try:
         (_, left), (_, right) = await while_connected(request, asyncio.gather(*asked))
@@ -89,17 +84,29 @@ def _user_in(body: object) -> str | None:
 
 
 @router.post("/battles/{battle_id}/vote")
-def vote(battle_id: str, ballot: Ballot, request: Request) -> Revealed:
+async def vote(battle_id: str, ballot: Ballot, request: Request, dispatcher: Dispatch) -> Revealed:
     """Takes a battle's one vote, and says who the two were."""
     registry: Registry = request.app.state.registry
     score = {"left": 1.0, "right": 0.0, "tie": 0.5}[ballot.winner]
-    outcome = registry.votes.vote(battle_id, score) if battle_id.isalnum() else None
+    outcome = await asyncio.to_thread(registry.votes.vote, battle_id, score) if battle_id.isalnum() else None
     if outcome is None:
         raise HTTPException(404, "There is no such battle. One that gets no vote is dropped after a day.")
     voted_on, is_first_vote = outcome
     if not is_first_vote:
         raise HTTPException(409, "This battle has had its vote.")
+    try:
+        if await asyncio.to_thread(judge_races, registry):
+            await dispatcher.directory.serving(fresh=True)
+    except ModelyardError as error:  # the vote has been counted, and the manager will look again
+        _log.warning("A race could not be judged. %s %s", error.cause, error.fix)
     return Revealed(winner=ballot.winner, left=voted_on.left, right=voted_on.right)
+
+
+@router.get("/races")
+def races(request: Request, caller: Caller) -> dict[str, Any]:
+    """As `status --json` prints them. Only an administrator is shown `fleet_change`."""
+    hidden = {} if caller == "admin" else {"fleet_change": None}
+    return {"races": [race.as_json() | hidden for race in read_races(request.app.state.registry)]}
 
 
 @router.get("/leaderboard")

@@ -16,6 +16,7 @@ from runner.gateway.access import COOKIE, Caller, Tokens
 from runner.gateway.admin_routes import Row
 from runner.gateway.dispatch import Dispatch
 from runner.registry.registry import Registry
+from runner.reports import races
 from runner.reports.document import STYLE
 from runner.reports.files import document, subjects
 from runner.reports.records import records
@@ -75,7 +76,13 @@ def board(
         place=lambda rating: round(100 * (rating - min(ends)) / (max(ends) - min(ends)), 1),
         bar=arena.bar,
         admin=caller == "admin",
+        races=[races.headline(race) for race in races.read_races(registry) if not race.ended],
     )
+
+
+@router.get("/ui/races", dependencies=ANYONE)
+def all_races(request: Request, caller: Caller) -> str:
+    return _page("races", races=races.read_races(request.app.state.registry), words=races, admin=caller == "admin")
 
 
 @router.get("/ui/submissions/{submission_id}", dependencies=ADMIN)

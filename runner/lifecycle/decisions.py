@@ -24,6 +24,7 @@ class Action:
         "resize",
         "sleep",
         "wake",
+        "end_race",
         "skip",
     ]
     subject: str

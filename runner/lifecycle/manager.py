@@ -17,6 +17,7 @@ from runner.errors import ModelyardError
 from runner.fencing import stop_if_lease_lost
 from runner.lifecycle.decisions import Action, Contender, is_below_the_bar, retirements
 from runner.lifecycle.monitor import call_webhook, monitor
+from runner.lifecycle.races import announce_late, judge_races
 from runner.lifecycle.retention import drop_what_is_old
 from runner.lifecycle.retire import deactivate
 from runner.lifecycle.site_choice import SiteChoice
@@ -44,6 +45,10 @@ def reconcile(
             advance_jobs(registry)
             registry.votes.drop_unvoted(now() - _BATTLES_STAY_OPEN)
             registry.battle_texts.drop_expired()
+            announce_late(registry)
+        for action in judge_races(registry, dry_run):
+            say(f"{'would ' if dry_run else ''}{action.action} {action.subject}: {action.reason}")
+            actions.append(action)
         for action in _Pass(registry, site, chosen, dry_run).actions():
             stop_if_lease_lost()
             is_real = action.action != "skip" and not dry_run

@@ -37,6 +37,18 @@ def is_pinned_or_behind_an_alias(protections: Protections) -> bool:
     return protections.behind_an_alias or stored_config(protections.row).pinned
 
 
+def set_aside(registry: Registry, name: str, reason: str, say: Say) -> None:
+    """Retires and frees a variant that has been measured and is not needed, unless somebody has come to rely on it."""
+
+    def is_relied_on(protections: Protections) -> bool:
+        return is_pinned_or_behind_an_alias(protections) or bool(protections.fleets)
+
+    deactivate(registry, name, "measured", reason, say, is_relied_on)
+    row = registry.submissions.get(name)
+    if row.status == "inactive" and row.retired_because == "measured":  # also if a crash came between the two steps
+        free(registry, name, say)
+
+
 def free(registry: Registry, name: str, say: Say, keep: Collection[str] = ()) -> None:
     with registry.leases.hold(submission_lease(name)):
         if registry.submissions.get(name).status != "inactive":

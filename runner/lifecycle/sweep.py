@@ -69,6 +69,13 @@ def _as_its_fleet_has_it(batch: Batch, plan: Plan, row: SubmissionRow) -> Plan:
     return replace(plan, config=plan.config.model_copy(update=kept))
 
 
+def with_its_pin(plan: Plan, row: SubmissionRow | None) -> Plan:
+    """A race or a search retires variants, so it must not first take away the pin of one that was live before it."""
+    if row and row.status == "deployed" and stored_config(row).pinned:
+        return replace(plan, config=plan.config.model_copy(update={"pinned": True}))
+    return plan
+
+
 def _free_all_but_spare_engines(batch: Batch, retired: Sequence[str], coming: Iterable[Plan]) -> list[str]:
     """Returns the variants that it spared, each for the sake of an engine that a coming variant will take over."""
     registry, spared = batch.registry, []

@@ -135,7 +135,7 @@ def settled_cause(row: SubmissionRow, plan: Plan, registry_id: str, kind: str) -
     if kind == "sweep" and row.retired_because == "measured":
         stress = stored_result(row, StressResult)
         return "measured" if stress and stress.passed_key == plan.stress_key(plan.deployment(registry_id)) else None
-    return row.retired_because if kind == "fleet" and has_lost(row) else None
+    return row.retired_because if (kind == "fleet" or plan.config.race.enabled) and has_lost(row) else None
 
 
 keep_former_names(__name__, distinct="runner.planning.twins:distinct")

@@ -60,7 +60,7 @@ class Planner:
         return plans
 
     def plan_variant(self, variant: Variant) -> Plan:
-        plan, arguments = self.plan(variant.config), list(variant.composed.arguments)
+        plan, arguments = self.plan(variant.config), variant.composed.own_arguments
         if (commit := plan.model.origin.commit) and commit != variant.config.model.revision:
             arguments.append(f"model.revision={commit}")
         return replace(plan, command=shlex.join(["python", "-m", "runner", *arguments]))

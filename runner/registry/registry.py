@@ -9,6 +9,7 @@ from runner.registry.journal import Journal
 from runner.registry.leases import Leases
 from runner.registry.measurements import Measurements
 from runner.registry.power import Powers
+from runner.registry.races import Races
 from runner.registry.retention import Retention
 from runner.registry.submissions import Submissions
 from runner.registry.takeovers import Takeovers
@@ -35,6 +36,7 @@ class Registry:
         self.imports = Imports(database)
         self.battle_texts = BattleTexts(database)
         self.retention = Retention(database)
+        self.races = Races(database)
         self.leases = Leases(database)
 
     @classmethod

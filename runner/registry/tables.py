@@ -293,6 +293,17 @@ class ImportRow(Base):
     time: Mapped[datetime]
 
 
+class RaceRow(Base):
+    __tablename__ = "races"
+    number: Mapped[int] = mapped_column(primary_key=True)
+    sweep: Mapped[str] = mapped_column(index=True)
+    """Names the sweep that started it, so that the same command finds it again."""
+    is_open: Mapped[bool] = mapped_column(index=True)
+    """Whether it is under way, or has a loser that is still to be retired."""
+    changed: Mapped[datetime]
+    state: Mapped[Json]
+
+
 class FitRow(Base):
     """A cache of the last rating fit."""
 

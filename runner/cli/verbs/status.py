@@ -7,6 +7,7 @@ from runner.evaluation.summary import summary
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_gates
 from runner.registry.submissions import Line
+from runner.reports.races import race_text
 from runner.reports.text import plain_table
 from runner.reports.usage import hours, money, usage_text
 from runner.stress.report import full_report
@@ -18,10 +19,14 @@ def main(arguments: Namespace, output: Output) -> None:
     filters = {"statuses": arguments.status or (), "owner": arguments.owner, "model": arguments.model}
     if arguments.id:
         (record,) = api.status(arguments.id)
-        output.result({"submissions": [record.as_json()]}, _whole(record))
+        entered = [
+            race for race in api.races() if any(one.submission_id == record.submission_id for one in race.entrants)
+        ]
+        output.result({"submissions": [record.as_json()]}, "\n\n".join([_whole(record), *map(race_text, entered)]))
     elif output.json:
         records = [record.as_json() for record in api.status(**filters)]
-        output.result({"submissions": records} | ({"usage": api.usage().as_json()} if records else {}))
+        of_the_site = {"usage": api.usage().as_json(), "races": [race.as_json() for race in api.races()]}
+        output.result({"submissions": records} | (of_the_site if records else {}))
     else:
         registry = Registry.open(create=False)
         lines = api.listing(**filters, registry=registry)
@@ -29,6 +34,8 @@ def main(arguments: Namespace, output: Output) -> None:
         output.say("\n".join([_listing(lines, usage), *_failed_gates(registry, lines)]))
         if lines and (text := usage_text(usage, {line.id for line in lines})):
             output.say(f"\n{text}")
+        for race in api.races(registry=registry):
+            output.say(f"\n{race_text(race)}")
 
 
 def _listing(lines: Sequence[Line], usage: api.SiteUsage) -> str:

@@ -56,6 +56,10 @@ def _import(arguments: Namespace, output: Output) -> None:
         lines += ["New outside models:", *_with_lookalikes(new, before | names.keys())]
     if imported.number:
         lines.append(f"`votes remove {imported.number}` takes this import back.")
+    if registry.races.open():
+        from runner.lifecycle.races import judge_races  # it imports the whole pipeline
+
+        lines += [f"{action.action} {action.subject}: {action.reason}" for action in judge_races(registry)]
     document = {
         "imported": imported.added,
         "already_imported": known,

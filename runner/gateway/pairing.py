@@ -1,0 +1,40 @@
+"""Chooses the two submissions of a battle."""
+
+import random
+from collections import defaultdict
+
+from fastapi import HTTPException
+
+from runner.arena import race_state
+from runner.arena.matching import choose_contenders, choose_pair
+from runner.gateway.directory import Serving
+from runner.registry.registry import Registry
+
+_SHARE_OF_RACES = 0.8
+"""Submissions that are in no race need battles too. If there are none such, races get all."""
+
+
+def pair_for_a_battle(
+    registry: Registry, serving: Serving, ranking_group: str | None, chance: random.Random
+) -> tuple[str, str]:
+    ready = {name: row.ranking_group for name, row in serving.rows.items() if row.health == "ready"}
+    groups = defaultdict(list)
+    for name, group in ready.items():
+        if ranking_group in (None, group):
+            groups[group].append(name)
+    contested = [names for names in groups.values() if len(names) > 1]
+    races = [
+        (race, racing)
+        for race in registry.races.open()
+        if not race.ended and ranking_group in (None, race.ranking_group)
+        if len(racing := ready.keys() & race.racing) > 1
+    ]
+    in_no_race = {name for names in contested for name in names}.difference(*(racing for _, racing in races))
+    if races and (not in_no_race or chance.random() < _SHARE_OF_RACES):
+        race, racing = chance.choice(races)
+        return race_state.next_pair(race, registry.races.field(race), racing, chance)
+    if not contested:
+        raise HTTPException(409, "A battle needs two deployed submissions in one ranking group.")
+    names = choose_contenders(contested, serving.asleep, chance)
+    tallies = registry.votes.tallies(*names)
+    return choose_pair({name: tallies[name][1] if name in tallies else 0 for name in names}, chance)

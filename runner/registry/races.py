@@ -1,0 +1,67 @@
+"""Races. Whoever changes one holds RACES_LEASE."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlalchemy import or_, select
+from sqlalchemy.orm import Session
+
+from runner.config.lenient import read_leniently
+from runner.registry.database import Database, reads, writes
+from runner.registry.tables import PairRow, RaceRow, SubmissionRow, now
+from runner.results.race import Race
+
+RACES_LEASE = "races/the races"
+
+
+@dataclass(frozen=True)
+class Field:
+    """What the registry knows of a race's entrants just now."""
+
+    pairs: Sequence[tuple[str, str, float, int]]
+    """Each pair is two entrants, the first's wins, and their battles."""
+    statuses: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Races:
+    database: Database
+
+    @reads
+    def open(self, session: Session, or_changed_since: datetime | None = None) -> list[Race]:
+        recent = [RaceRow.changed >= or_changed_since] if or_changed_since else []
+        query = select(RaceRow).where(or_(RaceRow.is_open, *recent)).order_by(RaceRow.number)
+        return list(map(_race, session.scalars(query)))
+
+    @reads
+    def of_sweep(self, session: Session, sweep: str) -> Race | None:
+        row = session.scalar(select(RaceRow).filter_by(sweep=sweep).order_by(RaceRow.number.desc()).limit(1))
+        return None if row is None else _race(row)
+
+    @reads
+    def field(self, session: Session, race: Race) -> Field:
+        ids, pair = [entrant.submission_id for entrant in race.entrants], PairRow
+        query = select(pair.first, pair.second, pair.wins, pair.battles).where(
+            pair.first.in_(ids), pair.second.in_(ids)
+        )
+        statuses = session.execute(select(SubmissionRow.id, SubmissionRow.status).where(SubmissionRow.id.in_(ids)))
+        return Field(session.execute(query).all(), dict(statuses.all()))
+
+    @writes
+    def add(self, session: Session, sweep: str, race: Race) -> Race:
+        """Returns it with its number."""
+        row = RaceRow(sweep=sweep, is_open=True, changed=now(), state=race.model_dump(mode="json"))
+        session.add(row)
+        session.flush()
+        return _race(row)
+
+    @writes
+    def save(self, session: Session, race: Race) -> None:
+        row = session.get_one(RaceRow, race.number)
+        row.is_open, row.changed = race.ended is None or bool(race.unsettled), now()
+        row.state = race.model_dump(mode="json")
+
+
+def _race(row: RaceRow) -> Race:
+    return read_leniently(Race, row.state | {"number": row.number}, f"race {row.number}")
