@@ -22,6 +22,7 @@ NAMES = (
     "scale",
     "sharing",
     "race",
+    "search",
 )
 
 

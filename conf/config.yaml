@@ -10,6 +10,7 @@ defaults:
   - evaluation: default
   - stress: smoke
   - safety: default
+  - search: none
   - cluster: local
   - submission: null
 

@@ -2,6 +2,7 @@
 kind: default
 conversations: null      # a file of your held-out conversations; null: a small built-in set
 max_conversations: 200   # a seeded sample of a larger file is used
+part: all                # search: two thirds of them, as a search's trials use; held_out: the other third
 replies: null            # how many of them the model replies to; null: all
 baseline: null           # a submission's id, or an alias, to compare with
 judge: reward            # reward: the submission's reward model; or an OpenAI-compatible URL; null: none

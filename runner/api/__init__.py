@@ -20,6 +20,7 @@ from runner.results.engines import SiteUsage
 from runner.results.race import Race
 from runner.results.record import Record
 from runner.results.review import Review
+from runner.results.search import Search
 
 __all__ = [
     "InputError",
@@ -32,6 +33,7 @@ __all__ = [
     "Review",
     "RunFailed",
     "RunResult",
+    "Search",
     "SiteUsage",
     "TornDown",
     "deactivate",

@@ -9,11 +9,13 @@ from runner.api.notification import notifying
 from runner.api.progress import Announcer, Progress
 from runner.api.results import RunResult
 from runner.config.config import Config
+from runner.config.run_options import TpeSearch
+from runner.config.search_space import SearchSpace
 from runner.config.selection import Selection
 from runner.fencing import all_or_nothing, stop_if_lease_lost
 from runner.gateway.chat_gateway import gateway_for
 from runner.lifecycle.fleet import converge
-from runner.lifecycle.race_entry import run_race
+from runner.lifecycle.race_entry import enter_race, run_race
 from runner.lifecycle.sweep import run_sweep
 from runner.pipeline.background import advance_jobs
 from runner.pipeline.baseline import require_the_baselines
@@ -25,7 +27,7 @@ from runner.planning.planner import Planner
 from runner.planning.spilling import spread_over_engines
 from runner.planning.twins import distinct
 from runner.registry.registry import Registry
-from runner.registry.stored import pinned_config
+from runner.registry.stored import pinned_config, stored_config
 from runner.registry.tables import SubmissionRow
 from runner.reports.files import path_for, write_report
 from runner.reports.records import read_records
@@ -38,7 +40,10 @@ def run_selection(selection: Selection, prune: bool, announcer: Announcer, regis
             return run_one(
                 Planner(registry=registry).plan_variant(selection.variants[0]), announcer, opened(registry, create=True)
             )
-        listed = Planner(registry=registry).plan_all(selection)
+        planner = Planner(registry=registry)
+        listed = planner.plan_all(selection)
+        if selection.search:
+            return _run_search(selection.search, planner, listed, announcer, opened(registry, create=True))
         return _run_batch(selection, listed, prune, announcer, opened(registry, create=True))
 
     return _as_a_run([variant.config for variant in selection.variants], announcer, work)
@@ -119,6 +124,31 @@ def _run_batch(
     records += [record_of(registry, Outcome(name, "retire")) for name in retired]
     report = write_report(registry, [outcome.submission_id for outcome in outcomes.values()]) if outcomes else None
     return RunResult(records, [plan.config for plan in plans.values()], report, race)
+
+
+def _run_search(
+    space: SearchSpace, planner: Planner, edges: Mapping[str, Plan], announcer: Announcer, registry: Registry
+) -> RunResult:
+    """A trial that fails is part of a search, so its record has no `error`."""
+    from runner.search.searching import display_names, run_search  # Optuna is slow to import
+
+    config, race = next(iter(edges.values())).config, None
+    assert isinstance(config.search, TpeSearch)
+    announcer.send(Progress("planned", names=display_names(config.search)))
+    with gateway_for(registry, [config]) as gateway_url:
+        batch = Batch(registry, gateway_url, announcer, max_parallel=1)
+        searched = run_search(batch, planner, space, edges)
+        if config.race.enabled:
+            race = enter_race(batch, f"search/{searched.name}", searched.kept, config)
+    names = {trial.submission_id: " ".join(trial.overrides) for trial in searched.search.trials if trial.submission_id}
+    records = [
+        record_of(registry, Outcome(name, "keep" if name in searched.kept else "retire")).model_copy(
+            update={"name": variant}
+        )
+        for name, variant in names.items()
+    ]
+    configs = [stored_config(registry.submissions.get(name)) for name in names]
+    return RunResult(records, configs, write_report(registry, list(names)), race, searched.search)
 
 
 def record_of(registry: Registry, outcome: Outcome) -> Record:

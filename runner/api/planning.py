@@ -34,6 +34,8 @@ def plan(
     def work() -> Review:
         words, folders = overrides_of(overrides), folders_of(config_dirs)
         selection = selection_of(words, multirun, folders)
+        if selection.search:
+            Announcer(on_progress).line("A search proposes its variants as it runs. These are the edges of its ranges.")
         plans, before = sketch(selection, words, multirun, folders, base, Announcer(on_progress), registry)
         return review(selection, plans, before, opened(registry))
 

@@ -8,13 +8,19 @@ from runner.config.config import Config
 from runner.errors import ModelyardError
 from runner.results.race import Race
 from runner.results.record import Record
+from runner.results.search import Search
 
 
 class RunResult(list[Record]):
     """A record for each variant, in the order given, and then one for each submission that was pruned."""
 
     def __init__(
-        self, records: Iterable[Record], configs: Iterable[Config], report: Path | None, race: Race | None = None
+        self,
+        records: Iterable[Record],
+        configs: Iterable[Config],
+        report: Path | None,
+        race: Race | None = None,
+        search: Search | None = None,
     ) -> None:
         super().__init__(records)
         self.configs = list(configs)
@@ -23,6 +29,8 @@ class RunResult(list[Record]):
         """The report, which compares the variants if there are several."""
         self.race = race
         """The race that the variants have entered, with `race=true`."""
+        self.search = search
+        """The trials and the winner, with `search=tpe`."""
 
     @property
     def failure(self) -> "RunFailed | None":

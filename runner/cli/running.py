@@ -17,6 +17,7 @@ from runner.reports.comparison import comparison
 from runner.reports.quality import read_measured, verdict
 from runner.reports.races import race_text
 from runner.reports.text import csv_table, plain_table
+from runner.search.measures import measure_text
 from runner.stress.report import full_report, percentile_report
 
 Run = Callable[[api.OnProgress], api.RunResult]
@@ -45,7 +46,10 @@ def show_batch(run: Run, output: Output, csv: Path | None) -> None:
     with BatchScreen(output) as screen:
         result = run(screen.show)
     configs = [config.model_dump(mode="json") for config in result.configs]
-    output.say(f"\n{comparison_text(result[: len(configs)], configs)}" if configs else "The fleet lists nothing.")
+    if result.search:
+        output.say(f"\n{_trials_text(result.search, result)}")
+    else:
+        output.say(f"\n{comparison_text(result[: len(configs)], configs)}" if configs else "The fleet lists nothing.")
     if csv:
         try:
             csv.write_text(csv_table(comparison(result[: len(configs)], configs, for_people=False)), encoding="utf-8")
@@ -64,7 +68,13 @@ def show_batch(run: Run, output: Output, csv: Path | None) -> None:
             output.say(
                 f"\nPeople vote on the Vote page of `{program()} serve`. `{program()} status` shows who is left."
             )
-    output.result(document | ({"race": result.race.as_json()} if result.race else {}))
+        document["race"] = result.race.as_json()
+    if result.search:
+        output.say(
+            f"\n{result.search.verdict}\nSave this in conf/submission/:\n\n{result.search.submission_file}".rstrip()
+        )
+        document["search"] = result.search.as_json()
+    output.result(document)
     result.raise_for_failure()
 
 
@@ -72,6 +82,22 @@ def comparison_text(records: Sequence[api.Record], configs: Sequence[Mapping[str
     """Leads with which is the best."""
     said = [block.text for block in verdict(records, read_measured(Registry.open(create=False), records))]
     return "\n".join([*said, *[""] * bool(said), plain_table(comparison(records, configs, for_people=True))])
+
+
+def _trials_text(search: api.Search, records: Sequence[api.Record]) -> str:
+    statuses = {record.submission_id: record.status for record in records}
+    rows = [
+        [
+            trial.number,
+            trial.submission_id,
+            *(override.partition("=")[2] for override in trial.overrides),
+            statuses.get(str(trial.submission_id)),
+            measure_text(search, trial.measure) if trial.measure else " ".join(str(trial.reason).split()),
+        ]
+        for trial in [*search.ranked, *(trial for trial in search.trials if trial not in search.ranked)]
+    ]
+    keys = [override.partition("=")[0].removeprefix("generation.") for override in search.trials[0].overrides]
+    return plain_table([["trial", "submission_id", *keys, "status", search.objective], *rows])
 
 
 def _check_writable(csv: Path) -> None:

@@ -14,6 +14,7 @@ from runner.config.compose import Composer
 from runner.config.formatter import Formatter
 from runner.config.problems import explain
 from runner.config.served import Generation, Submission
+from runner.config.submission_file import without_references
 from runner.config.yaml_file import yaml_text
 from runner.errors import InputError
 
@@ -166,5 +167,4 @@ def _escaped(value: Any, has_escapes: bool) -> Any:
         return [_escaped(item, has_escapes) for item in value]
     if not isinstance(value, str):
         return value
-    text = value.replace("\\", "\\\\") if has_escapes else value
-    return re.sub(r"(\\*)\$\{", lambda match: f"{match[1] * 2}\\${{", text)
+    return without_references(value.replace("\\", "\\\\") if has_escapes else value)

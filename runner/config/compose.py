@@ -23,7 +23,7 @@ from pydantic import ValidationError
 
 from runner.config.config import Config
 from runner.config.differences import flatten
-from runner.config.folders import Folders
+from runner.config.folders import GROUPS, Folders
 from runner.config.hydra_source import Composition, current
 from runner.config.normalise import normalise
 from runner.config.overrides import Overrides, parse_override
@@ -104,6 +104,16 @@ class Composer:
         mappings = {key: parse_override(argument).value() for key, argument in overrides.structural.items()}
         return frozenset({*in_files, *overrides.values, *dict(flatten(mappings))})
 
+    def chosen_options(self, arguments: Sequence[str]) -> dict[str, str]:
+        """Returns the option that each group ends up with, whether the command line or a file chose it."""
+        overrides = Overrides.parse(arguments, self.folders)
+        choices = self._call_hydra(overrides.groups, overrides, return_hydra_config=True)[0].hydra.runtime.choices
+        return {group: choices[group] for group in GROUPS if choices.get(group)}
+
+    def unchecked_tree(self, arguments: Sequence[str]) -> dict[str, Any]:
+        """Returns the values as they are written, with references resolved, although they may be incomplete."""
+        return self._tree(Overrides.parse(arguments, self.folders))[0]
+
     def _tree(self, overrides: Overrides) -> tuple[dict[str, Any], dict[KeyPath, str]]:
         """Returns the resolved values, and the file and line of each that the command line did not set."""
         groups, keys = overrides.groups, [*overrides.structural, *overrides.values]
@@ -123,7 +133,9 @@ class Composer:
             tree = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True, throw_on_missing=True))
         return tree, origins
 
-    def _call_hydra(self, groups: Mapping[str, str], overrides: Overrides) -> tuple[DictConfig, dict[KeyPath, str]]:
+    def _call_hydra(
+        self, groups: Mapping[str, str], overrides: Overrides, return_hydra_config: bool = False
+    ) -> tuple[DictConfig, dict[KeyPath, str]]:
         composition = Composition(self.folders, groups)
         choices = [f"{group}='{option}'" for group, option in groups.items()]
         token = current.set(composition)
@@ -134,7 +146,8 @@ class Composer:
                 _hydra_to_ourselves(),
                 hydra.initialize(config_path=None, version_base="1.3"),
             ):
-                return hydra.compose("config", [*choices, *overrides.structural.values()]), composition.origins
+                arguments = [*choices, *overrides.structural.values()]
+                return hydra.compose("config", arguments, return_hydra_config), composition.origins
         finally:
             current.reset(token)
 

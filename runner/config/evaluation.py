@@ -26,6 +26,7 @@ class Evaluated(Strict):
     kind: Literal["default"]
     conversations: Text | None
     max_conversations: Annotated[int, Field(ge=1, le=5000)]
+    part: Literal["all", "search", "held_out"] = "all"
     replies: Annotated[int, Field(ge=0, le=5000)] | None
     baseline: Text | None
     judge: Annotated[Url, AfterValidator(_a_judge)] | None

@@ -18,6 +18,7 @@ GROUPS = (
     "evaluation",
     "stress",
     "safety",
+    "search",
 )
 LISTS = ("fleet", "sweep")
 """The files in these folders list overrides, and are not composed themselves."""

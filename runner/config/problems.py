@@ -51,6 +51,8 @@ def explain(
 
 def _describe(problem: ErrorDetails, path: KeyPath, known: list[KeyPath]) -> tuple[str, str]:
     key, kind = ".".join(path), problem["type"]
+    if kind == "extra_forbidden" and path[0] == "search" and ("search", "seed") not in known:
+        return f"{key} is set, and there is no search.", "Add search=tpe."
     if kind == "extra_forbidden":
         return f"There is no key {key}.", _nearest_key(path, known)
     if names_no_model(problem):

@@ -1,6 +1,6 @@
 """The sections that say how a run goes about its work. They change nothing that is served."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -22,6 +22,19 @@ class RaceSettings(Strict):
     entrants: Annotated[int, Field(ge=2, le=MAX_ENTRANTS)] | None
 
 
+class NoSearch(Strict):
+    kind: Literal["none"]
+
+
+class TpeSearch(Strict):
+    kind: Literal["tpe"]
+    trials: Annotated[int, Field(ge=1, le=1000)]
+    objective: Literal["win_rate", "loss"]
+    keep: Annotated[int, Field(ge=1, le=MAX_ENTRANTS)]
+    seed: Annotated[int, Field(ge=0, le=10**6)]
+
+
 class RunOptions(Strict):
     batch: BatchSettings
     race: Annotated[RaceSettings, NotIdentity()] = RaceSettings(enabled=False, margin=10, entrants=None)
+    search: Annotated[NoSearch | TpeSearch, Field(discriminator="kind"), NotIdentity()] = NoSearch(kind="none")

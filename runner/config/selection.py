@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Literal
@@ -13,8 +13,10 @@ from hydra.core.override_parser.types import Quote, QuotedString
 from runner.checkpoint.runs import is_a_pattern, matching_folders
 from runner.config.compose import Composed, Composer
 from runner.config.config import Config
+from runner.config.evaluation import REWARD
 from runner.config.fleet import Entry, Fleet, read_fleet, read_sweep
-from runner.config.run_options import MAX_ENTRANTS
+from runner.config.run_options import MAX_ENTRANTS, RunOptions
+from runner.config.search_space import Axis, SearchSpace
 from runner.config.served import Submission
 from runner.config.sweep import MAX_VARIANTS, check_count, expand
 from runner.errors import InputError, ModelyardError, suggest
@@ -42,13 +44,46 @@ class Selection:
     kind: Literal["one", "sweep", "fleet"]
     variants: list[Variant]
     fleet: Fleet | None = None
+    search: SearchSpace | None = None
+    """If this is set, the variants are only the edges of what the search may choose."""
 
 
 def select(composer: Composer, arguments: Sequence[str], multirun: bool = False) -> Selection:
     selection = _selected(composer, arguments, multirun)
     if any(variant.config.race.enabled for variant in selection.variants):
         _check_the_race(selection)
+    if any(variant.config.search.kind != "none" for variant in selection.variants):
+        _check_the_search(selection)
     return selection
+
+
+def _check_the_search(selection: Selection) -> None:
+    if selection.search is None:
+        raise InputError(
+            "A search is chosen in a fleet, or in a file that describes one submission.",
+            "Put search=tpe on the command line, or in a file of conf/sweep/.",
+        )
+    for config in (variant.config for variant in selection.variants):
+        assert config.search.kind != "none"
+        if config.evaluation.kind == "none":
+            raise InputError(
+                "A search goes by the evaluation, and this has evaluation=none.", "Add evaluation=default."
+            )
+        has_a_judge = config.reward_model if config.evaluation.judge == REWARD else config.evaluation.judge
+        if config.search.objective == "win_rate" and not (has_a_judge and config.evaluation.replies != 0):
+            raise InputError(
+                "The search goes by the win rate, and some of its variants would have no judge or no replies. "
+                "A reward model is served only with a generation.best_of above 1 and a temperature above 0.",
+                "Set evaluation.judge to a URL, or narrow the search, or set search.objective=loss.",
+            )
+        if config.search.objective == "loss" and not any(map(_changes_the_loss, selection.search.axes)):
+            raise InputError("Sampling and rewards do not change a loss.", "Set search.objective=win_rate.")
+        if config.race.enabled and config.search.keep < 2:
+            raise InputError("A race needs two variants, and search.keep is 1.", "Raise it.")
+
+
+def _changes_the_loss(axis: Axis) -> bool:
+    return not axis.key.lstrip("+").startswith(("generation", "reward")) or axis.key.endswith("max_input_tokens")
 
 
 def _check_the_race(selection: Selection) -> None:
@@ -60,7 +95,7 @@ def _check_the_race(selection: Selection) -> None:
         )
     if len({(config.race, config.ranking_group) for config in configs}) > 1:
         raise InputError("The variants of a race differ in `race` or in ranking_group.", "Give them one value.")
-    if len(configs) > MAX_ENTRANTS and configs[0].race.entrants is None:
+    if len(configs) > MAX_ENTRANTS and configs[0].race.entrants is None and not selection.search:
         raise InputError(
             f"That is {len(configs)} variants, and a race takes {MAX_ENTRANTS}.",
             "Set race.entrants, and the evaluation chooses so many.",
@@ -76,11 +111,11 @@ def _selected(composer: Composer, arguments: Sequence[str], multirun: bool) -> S
         if multirun or "sweep" in named:
             raise InputError("A fleet is not swept.", "Put the sweep in one of its entries' overrides.")
         return _fleet(composer, read_fleet(composer.folders, named["fleet"]), rest)
-    if "sweep" in named:
-        entry = read_sweep(composer.folders, named["sweep"])
-        return _sweep(_variants(composer, Entry("", entry.overrides, entry.where), rest))
-    if multirun:
-        return _sweep(_variants(composer, Entry("", [], ""), rest))
+    entry = replace(read_sweep(composer.folders, named["sweep"]), name="") if "sweep" in named else Entry("", [], "")
+    if _asks_for_a_search(composer, [*entry.overrides, *rest]):
+        return _search(composer, entry, rest)
+    if multirun or "sweep" in named:
+        return _sweep(_variants(composer, entry, rest))
     variants = list(_each_checkpoint(composer, Variant("", composer.compose(rest))))
     return Selection("sweep" if variants[0].name else "one", variants)
 
@@ -88,6 +123,23 @@ def _selected(composer: Composer, arguments: Sequence[str], multirun: bool) -> S
 def naming(variant: str, error: ModelyardError, where: str = "") -> ModelyardError:
     place = f"{where}: " if where and not PLACE.match(error.cause) else ""
     return type(error)(f"{place}{error.cause}" + (f" (variant: {variant})" if variant else ""), error.fix)
+
+
+def _asks_for_a_search(composer: Composer, arguments: Sequence[str]) -> bool:
+    chosen = [argument for argument in arguments if re.match(r"(?i)\+*search=", argument)]
+    return bool(chosen) and composer.part(RunOptions, chosen[-1:]).search.kind != "none"
+
+
+def _search(composer: Composer, entry: Entry, rest: Sequence[str]) -> Selection:
+    name, variants = "", []
+    try:
+        space = SearchSpace.of(composer, [*entry.overrides, *rest])
+        for point in space.edges():
+            name = " ".join(space.varied(point))
+            variants.append(Variant(name, space.compose(point)))
+    except InputError as error:
+        raise naming(name, error, entry.where) from None
+    return Selection("sweep", variants, search=space)
 
 
 def _sweep(variants: Iterator[Variant]) -> Selection:

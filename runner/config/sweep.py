@@ -16,7 +16,7 @@ MAX_VARIANTS = 10_000
 def expand(arguments: Sequence[str], folders: Folders) -> list[tuple[list[str], list[str]]]:
     """Returns each variant's overrides, and those among them that were swept. A later override of a key wins."""
     latest = {parse_override(argument).key_or_group: argument for argument in arguments}
-    axes = [_choices(argument, folders) for argument in latest.values()]
+    axes = [choices(argument, folders) for argument in latest.values()]
     check_count(math.prod(map(len, axes)))
     return [
         (list(chosen), [override for override, axis in zip(chosen, axes, strict=True) if len(axis) > 1])
@@ -29,13 +29,15 @@ def check_count(count: float) -> None:
         raise InputError(f"That is {count:,.0f} variants, and the limit is {MAX_VARIANTS:,}.", "Split the sweep.")
 
 
-def _choices(argument: str, folders: Folders) -> list[str]:
+def choices(argument: str, folders: Folders) -> list[str]:
     override = parse_override(argument)
     if not override.is_sweep_override():
         return [argument]
     key, sweep = argument.partition("=")[0], override.value()
     if override.is_interval_sweep():
-        raise InputError(f"{argument} is an interval, which has no list of values.", "Use range(start,stop,step).")
+        raise InputError(
+            f"{argument} is an interval, which has no list of values.", "Use range(start,stop,step), or add search=tpe."
+        )
     if isinstance(sweep, RangeSweep):
         if not sweep.step:
             raise InputError(f"{argument} has a step of 0.", "Give a step that reaches the stop.")

@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from runner.chat.conversation import Conversation, Turn
 from runner.chat.conversation_file import read_conversations
 from runner.chat.reply_form import ReplyForm
 from runner.config.evaluation import Evaluated
+from runner.errors import InputError
 from runner.storage.hashes import Stamp
 
 BUILT_IN_VERSION = 1
@@ -48,23 +50,38 @@ def built_in_set() -> CaseSet:
 
 
 def case_set(settings: Evaluated) -> CaseSet:
+    part, most = settings.part, settings.max_conversations
     if settings.conversations is None:
-        name, cases = built_in_set().name, built_in_set().cases[: settings.max_conversations]
+        name = built_in_set().name if part == "all" else f"{part}/{built_in_set().name}"
+        cases = tuple(built_in_set().cases[place] for place in _places_in(part, built_in_set().cases)[:most])
     else:
         path = Path(settings.conversations)
-        name, cases = _from_a_file(path, Stamp.of(path) if path.exists() else None, settings.max_conversations)
+        name, cases = _from_a_file(path, Stamp.of(path) if path.exists() else None, most, part)
+    if not cases:
+        raise InputError(f"{settings.conversations} has too few conversations to be split.", "Give it at least three.")
     replies = len(cases) if settings.replies is None else min(settings.replies, len(cases))
     return CaseSet(f"{name}/{len(cases)}/{replies}", cases, replies)
 
 
 @lru_cache(maxsize=4)
-def _from_a_file(path: Path, stamp: Stamp | None, most: int) -> tuple[str, tuple[Case, ...]]:
+def _from_a_file(path: Path, stamp: Stamp | None, most: int, part: str) -> tuple[str, tuple[Case, ...]]:
     """The sample depends on the conversations alone, and not on their order or on how often each is there."""
     distinct = {conversation.model_dump_json(): conversation for conversation in read_conversations(path)}
     texts = sorted(distinct)
     random.Random(0).shuffle(texts)
+    if part != "all":
+        texts = [texts[place] for place in _places_in(part, [_case(distinct[text]) for text in texts])]
     chosen = texts[:most]
     return hashlib.sha256("".join(chosen).encode()).hexdigest()[:16], tuple(_case(distinct[text]) for text in chosen)
+
+
+def _places_in(part: str, cases: Sequence[Case]) -> list[int]:
+    """Every third prompt is held out. Cases that differ only in their reference stay together."""
+    prompts: dict[Conversation, int] = {}
+    numbers = [prompts.setdefault(case.conversation, len(prompts)) for case in cases]
+    return [
+        place for place, number in enumerate(numbers) if part in ("all", "held_out" if number % 3 == 2 else "search")
+    ]
 
 
 def _case(conversation: Conversation) -> Case:

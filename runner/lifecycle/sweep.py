@@ -39,7 +39,7 @@ def _run_in_waves(batch: Batch, plans: Mapping[str, Plan]) -> dict[str, Outcome]
     new = {name: plan for name, plan in plans.items() if name not in outcomes and name not in live}
     waves = budget.waves(registry, batch.by_service(new))
     waves[0] |= {
-        name: _as_its_fleet_has_it(batch, plans[name], row) for name, row in rows.items() if row and name in live
+        name: as_its_fleet_has_it(batch, plans[name], row) for name, row in rows.items() if row and name in live
     }
 
     def claimed(name: str, submission_id: str) -> None:
@@ -61,7 +61,7 @@ def _run_in_waves(batch: Batch, plans: Mapping[str, Plan]) -> dict[str, Outcome]
     return batch.judge_again(plans, outcomes)  # those of earlier waves and earlier runs too
 
 
-def _as_its_fleet_has_it(batch: Batch, plan: Plan, row: SubmissionRow) -> Plan:
+def as_its_fleet_has_it(batch: Batch, plan: Plan, row: SubmissionRow) -> Plan:
     """A sweep's `ttl` or owner must not reach the production submission that is its baseline."""
     if not batch.registry.fleets.listing(row.id):
         return plan

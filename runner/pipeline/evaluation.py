@@ -58,7 +58,7 @@ class Evaluate(ResultStage[EvaluationResult]):
 
     def run(self, context: Context) -> Done:
         is_live = context.registry.submissions.get(context.submission_id).status == "deployed"
-        result = _evaluate(context, afresh=not is_live)
+        result = evaluate(context, afresh=not is_live)
         for note in result.notes:
             context.reporter.log(note, important=True)
         return Done(summary(result), result)
@@ -76,7 +76,7 @@ class Evaluate(ResultStage[EvaluationResult]):
 
     def run_again(self, trial: Trial, afresh: bool) -> Verdict:
         """With other settings than the submission's own, the verdict says nothing about its gate, and is not stored."""
-        result = _evaluate(trial, afresh).model_copy(update={"key": self.key(trial)})
+        result = evaluate(trial, afresh).model_copy(update={"key": self.key(trial)})
         judged = self.judge(result, trial)
         verdict = Verdict(judged.gate, judged.revised or result)
 
@@ -111,7 +111,8 @@ def _chosen_by_a_fleet(subject: Subject) -> SubmissionRow | None:
     return subject.registry.submissions.newest(fingerprint) if fingerprint else None
 
 
-def _evaluate(trial: Trial, afresh: bool) -> EvaluationResult:
+def evaluate(trial: Trial, afresh: bool) -> EvaluationResult:
+    """Measures and compares, and leaves the submission's record as it is."""
     settings, registry = _settings(trial), trial.registry
     baseline = (_chosen_by_a_fleet(trial) or find_baseline(registry, settings.baseline)) if settings.baseline else None
     own, cases = (

@@ -34,9 +34,10 @@ def files_to_check(composer: Composer) -> Iterator[tuple[str, str, Path]]:
 def check_file(composer: Composer, planner: Planner, group: str, name: str, path: Path) -> Finding | None:
     model = [] if group in ("submission", "model", *LISTS) else ["model.repo=org/model"]
     try:
-        selection = select(composer, [f"{group}={name}", *model])
-        if not model:  # a group's file may leave required values to the submission
-            distinct(planner.plan_all(selection))
+        if model:  # a group's file may leave required values to the submission
+            composer.compose([f"{group}={name}", *model])
+        else:
+            distinct(planner.plan_all(select(composer, [f"{group}={name}"])))
     except InputError as error:
         place = PLACE.match(error.cause)
         file, cause = (Path(place[1]), error.cause[place.end() :]) if place else (path, error.cause)

@@ -11,6 +11,7 @@ from runner.registry.measurements import Measurements
 from runner.registry.power import Powers
 from runner.registry.races import Races
 from runner.registry.retention import Retention
+from runner.registry.searches import Searches
 from runner.registry.submissions import Submissions
 from runner.registry.takeovers import Takeovers
 from runner.registry.trials import Trials
@@ -37,6 +38,7 @@ class Registry:
         self.battle_texts = BattleTexts(database)
         self.retention = Retention(database)
         self.races = Races(database)
+        self.searches = Searches(database)
         self.leases = Leases(database)
 
     @classmethod

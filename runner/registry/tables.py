@@ -304,6 +304,13 @@ class RaceRow(Base):
     state: Mapped[Json]
 
 
+class SearchRow(Base):
+    __tablename__ = "searches"
+    name: Mapped[str] = mapped_column(primary_key=True)
+    """It is made from what is searched and how it is judged, so that the same command finds it again."""
+    state: Mapped[Json]
+
+
 class FitRow(Base):
     """A cache of the last rating fit."""
 

@@ -12,7 +12,7 @@ from runner.evaluation.summary import flags_text, win_text
 from runner.results.evaluation import EvaluationResult
 from runner.results.record import Record
 
-_NOT_SETTINGS = ("batch.", "race.", "display_name")
+_NOT_SETTINGS = ("batch.", "race.", "search.", "display_name")
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,47 @@
+"""A search, as the registry keeps it, and as `--json` and `runner.api` show it."""
+
+from typing import Literal
+
+from runner.results.result import Figures
+
+
+class Measure(Figures):
+    value: float
+    """The win rate against the baseline, or the loss in bits a byte."""
+    interval: list[float] | None
+    conversations: int
+
+
+class SearchTrial(Figures):
+    number: int
+    point: dict[str, int | float]
+    overrides: list[str]
+    state: Literal["proposed", "measured", "rejected", "broken"]
+    """A rejected trial failed a gate or has no figure. A broken one failed otherwise, and the next run retries it."""
+    submission_id: str | None
+    was_live: bool
+    """The search never retires a submission that was deployed before it came to it."""
+    measure: Measure | None
+    reason: str | None
+
+
+class Search(Figures):
+    objective: Literal["win_rate", "loss"]
+    baseline: str | None
+    baseline_was_live: bool
+    trials: list[SearchTrial]
+    winner: str | None
+    held_out: Measure | None
+    """The winner's figure on conversations that no trial saw."""
+    verdict: str | None
+    submission_file: str | None
+
+    def score(self, trial: SearchTrial) -> float | None:
+        """A higher score is better."""
+        return trial.measure.value * (1 if self.objective == "win_rate" else -1) if trial.measure else None
+
+    @property
+    def ranked(self) -> list[SearchTrial]:
+        """The measured trials, the best first, with each submission once."""
+        measured = {trial.submission_id: trial for trial in reversed(self.trials) if trial.measure}
+        return sorted(measured.values(), key=lambda trial: (-(self.score(trial) or 0), trial.number))

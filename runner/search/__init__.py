@@ -1,0 +1,1 @@
+"""A sweep that proposes its own variants."""

@@ -1,0 +1,45 @@
+"""A search's objective, from an evaluation, and what the winner's second measurement says."""
+
+from runner.evaluation.items import bits_per_byte, items_of
+from runner.registry.registry import Registry
+from runner.results.evaluation import EvaluationResult
+from runner.results.search import Measure, Search
+
+
+def measure_of(search: Search, submission_id: str, result: EvaluationResult, registry: Registry) -> Measure | None:
+    """The loss is taken for each byte, so that models with different tokenizers compare fairly."""
+    if search.objective == "loss":
+        loss = bits_per_byte(items_of(registry.measurements.get(result.measurement)))
+        return None if loss is None else Measure(value=loss, interval=None, conversations=result.conversations)
+    if result.baseline == submission_id:
+        return Measure(value=0.5, interval=None, conversations=result.replies)
+    if result.win_rate is None:
+        return None
+    return Measure(value=result.win_rate, interval=result.win_interval, conversations=result.replies)
+
+
+def measure_text(search: Search, measure: Measure) -> str:
+    if search.objective == "loss":
+        return f"{measure.value:.3f} bits a byte"
+    return f"{measure.value:.0%}" + (" ({:.0%} to {:.0%})".format(*measure.interval) if measure.interval else "")
+
+
+def verdict(search: Search, held_out: Measure | None) -> str:
+    """The best of many noisy figures is flattered by luck, so it goes by the held-out one."""
+    best = search.ranked[0]
+    assert best.measure is not None
+    if best.submission_id == search.baseline:
+        return f"No trial did better than the baseline, {search.baseline}."
+    figure = "loss" if search.objective == "loss" else f"win rate against {search.baseline}"
+    said = f"The best of {len(search.trials)} trials is {best.submission_id}. "
+    said += f"Its {figure} was {measure_text(search, best.measure)} in the search"
+    if held_out is None:
+        return f"{said}. The conversations that the search did not see gave no figure, so that is not confirmed."
+    said += f", and is {measure_text(search, held_out)} "
+    said += f"on {held_out.conversations} conversations that the search did not see."
+    if held_out.interval is None:
+        return said
+    low, high = held_out.interval
+    if low > 0.5:
+        return f"{said} It is better than the baseline."
+    return f"{said} It is {'worse' if high < 0.5 else 'not shown to be better'} than the baseline."
