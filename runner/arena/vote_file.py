@@ -5,6 +5,7 @@ import io
 import json
 import re
 import zlib
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -43,7 +44,7 @@ def read_vote_list(path: Path) -> VoteList:
             votes.append(_vote(*_sides_and_winner(row, layout)))
         except InputError as error:
             raise InputError(f"{where}: {error.cause}", error.fix) from None
-        ids.append(_text(row[id_column]) if id_column else "")
+        ids.append(_text(row[id_column]).removesuffix(".0") if id_column else "")
         details.append(_checksum([row[column] for column in others]) if others else 0)
     if not votes:
         raise InputError(f"{path} holds no votes.", _FIX)
@@ -52,18 +53,31 @@ def read_vote_list(path: Path) -> VoteList:
 
 def _identified(votes: list[Vote], ids: list[str], details: list[int]) -> VoteList:
     """A column in which one id has different rows names something else, such as the prompt, and is only a detail."""
-    if all(ids):
-        rows = dict.fromkeys(zip(ids, votes, details, strict=True))
-        if len(rows) == len(set(ids)):
+    lacking = ids.count("")
+    if 2 * lacking < len(ids):
+        rows = dict.fromkeys(zip(_filled_in(ids, votes, details), votes, details, strict=True))
+        if len(rows) == len({name for name, _, _ in rows}):
             return VoteList(
                 [vote for _, vote, _ in rows],
                 [name for name, _, _ in rows],
                 [detail for _, _, detail in rows] if any(details) else None,
                 repeated_rows=len(votes) - len(rows),
+                rows_without_an_id=lacking,
             )
     if any(ids):
         details = [_checksum([name, detail]) for name, detail in zip(ids, details, strict=True)]
     return VoteList(votes, None, details if any(details) else None)
+
+
+def _filled_in(ids: list[str], votes: list[Vote], details: list[int]) -> Iterator[str]:
+    seen = Counter[int]()
+    for name, vote, detail in zip(ids, votes, details, strict=True):
+        if name:
+            yield name
+        else:
+            checksum = _checksum([*vote, detail])
+            seen[checksum] += 1
+            yield f"row-{checksum:08x}-{seen[checksum]}"
 
 
 @lru_cache(maxsize=64)

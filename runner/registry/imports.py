@@ -32,6 +32,8 @@ class Imported:
     number: int | None = None
     """A file with nothing new makes no import."""
     replaced: Sequence[VoteFileRow] = ()
+    lookalikes: Sequence[int] = ()
+    """The file may repeat these imports, although nothing shows that it does."""
 
 
 @dataclass(frozen=True)
@@ -58,16 +60,17 @@ class Imports:
             replaced |= repeated
             overlap = compare(file, {number: earlier[number] for number in earlier if number not in replaced}, known)
         if overlap.doubts:
-            raise _in_doubt(name, overlap.doubts, rows)
+            raise _in_doubt(name, file, overlap.doubts, rows)
         _require_the_dependents(rows.values(), replaced)
-        new = StoredVotes(file, [place for place in range(len(file.votes)) if place not in overlap.known])
+        counted = [place for place in range(len(file.votes)) if place not in overlap.known]
+        new = StoredVotes(file, counted, was_forced=when_alike == "add")
         if not new.counted and not replaced:
             return Imported(0)
         if when_alike != "add":
             self._require_unlike_release_0_1(new.added, name, stored.values())
         taken_back = {number: stored[number].added for number in replaced}
         number = self._store(rows.keys(), name, new, new.packed(), sorted(overlap.builds_on), taken_back)
-        return Imported(len(new.counted), number, [rows[number] for number in sorted(replaced)])
+        return Imported(len(new.counted), number, [rows[number] for number in sorted(replaced)], overlap.lookalikes)
 
     def remove(self, numbers: Collection[int]) -> list[VoteFileRow]:
         rows = {row.number: row for row in self.listing()}
@@ -91,7 +94,7 @@ class Imports:
         """Yields each vote that an import added, with the id by which an export knows it."""
         for row in self.listing():
             stored = self._stored(row.number)
-            yield from ((row, _id(row, stored.file, place), stored.file.votes[place]) for place in stored.counted)
+            yield from ((row, _id(row, stored, place), stored.file.votes[place]) for place in stored.counted)
 
     def _stored(self, number: int) -> StoredVotes:
         return StoredVotes.unpack(self._content(number))
@@ -105,8 +108,15 @@ class Imports:
 
     def _known_battles(self, file: VoteList) -> list[int]:
         """Returns the places of the votes that were cast in this registry's own arena, and then exported."""
-        battles = {name for name, _ in self._battles()} if file.ids else set()
-        return [place for place, name in enumerate(file.ids or ()) if name in battles]
+        battles = dict(self._battles()) if file.ids else {}
+        known = {place: name for place, name in enumerate(file.ids or ()) if name in battles}
+        for place, name in known.items():
+            if file.keys[place] != battles[name]:
+                raise InputError(
+                    f"The id {name} is a battle of this arena, which had another vote, so nothing was imported.",
+                    "A battle's vote cannot be changed. Take that row out of the file.",
+                )
+        return list(known)
 
     def _known_to_release_0_1(self, file: VoteList, imports: Collection[StoredVotes]) -> range:
         from runner.registry.vote_overlap import SHORTEST_RUN, totals_of
@@ -192,8 +202,9 @@ def _take_back(session: Session, imports: dict[int, list[Vote]]) -> None:
         take_back_votes(session, votes)
 
 
-def _id(row: VoteFileRow, file: VoteList, place: int) -> str:
-    return f"{row.tag}-{place + 1}" if file.ids is None or file.has_row_numbers else file.ids[place]
+def _id(row: VoteFileRow, stored: StoredVotes, place: int) -> str:
+    ids = None if stored.file.has_row_numbers or stored.was_forced else stored.file.ids
+    return f"{row.tag}-{place + 1}" if ids is None else ids[place]
 
 
 def _with_ids(row: VoteFileRow, stored: StoredVotes, new: VoteList) -> VoteList:
@@ -201,7 +212,7 @@ def _with_ids(row: VoteFileRow, stored: StoredVotes, new: VoteList) -> VoteList:
     file = stored.file
     if not any(name.startswith(f"{row.tag}-") for name in new.ids or ()):
         return file
-    return VoteList(file.votes, [_id(row, file, place) for place in range(len(file.votes))])
+    return VoteList(file.votes, [_id(row, stored, place) for place in range(len(file.votes))])
 
 
 def _require_the_dependents(rows: Collection[VoteFileRow], going: set[int]) -> None:
@@ -217,10 +228,16 @@ def _require_the_dependents(rows: Collection[VoteFileRow], going: set[int]) -> N
         )
 
 
-def _in_doubt(name: str, doubts: dict[int, str], rows: dict[int, VoteFileRow]) -> InputError:
+def _in_doubt(name: str, file: VoteList, doubts: dict[int, str], rows: dict[int, VoteFileRow]) -> InputError:
     alike = ", ".join(f"import {number} ({rows[number].file or 'no file'})" for number in doubts)
+    dropped = sum(rows[number].added for number in doubts)
+    advice = (
+        "To import only its new votes, take the rows that changed out of it."
+        if file.ids and not file.has_row_numbers
+        else "With a lasting id for each vote, in a column `id`, Modelyard can tell what is new."
+    )
     return InputError(
         f"{name or 'The file'} may repeat {alike}, so nothing was imported. {next(iter(doubts.values()))}",
-        f"Give --replace to count this file in place of that. {_ADD} "
-        "With a lasting id for each vote, in a column `id`, Modelyard can tell what is new.",
+        f"Give --replace to take back all {dropped:,} votes of that, and count this file's {len(file.votes):,} instead. "
+        f"{_ADD} {advice}",
     )

@@ -20,6 +20,8 @@ class VoteList:
     """A checksum of each row's other cells, such as its time and its voter, if the file has any."""
     repeated_rows: int = 0
     """The file had so many more rows, each of which repeated a vote together with its id."""
+    rows_without_an_id: int = 0
+    """In a file that has ids, so many rows lack one. They are given one that is made from their other cells."""
 
     @cached_property
     def keys(self) -> list[Vote]:
@@ -48,6 +50,8 @@ class StoredVotes:
     file: VoteList
     counted: Sequence[int]
     """The places in the file of the votes that were new."""
+    was_forced: bool = False
+    """It was counted whole at its user's word, so other imports may have the same ids."""
 
     @property
     def added(self) -> list[Vote]:
@@ -55,10 +59,12 @@ class StoredVotes:
 
     def packed(self) -> bytes:
         values = {field.name: getattr(self.file, field.name) for field in fields(VoteList)}
-        return zlib.compress(json.dumps(values | {"counted": self.counted}).encode(), level=1)
+        return zlib.compress(
+            json.dumps(values | {"counted": self.counted, "was_forced": self.was_forced}).encode(), level=1
+        )
 
     @classmethod
     def unpack(cls, packed: bytes) -> "StoredVotes":
         values = json.loads(zlib.decompress(packed))
         votes = [(left, right, score) for left, right, score in values["votes"]]
-        return cls(VoteList(votes, values["ids"], values["details"]), values["counted"])
+        return cls(VoteList(votes, values["ids"], values["details"]), values["counted"], values["was_forced"])

@@ -4,6 +4,7 @@ Ids settle that. Without ids, two votes can be alike by chance, so only a whole 
 that is more like an earlier one than chance explains, but has no such run, is in doubt, and its user has to decide.
 """
 
+import math
 from collections import Counter
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ import numpy as np
 from runner.registry.vote_lists import Vote, VoteList
 
 SHORTEST_RUN = 20
-_SHARED_RUN = 32
+_SHORTEST_SHARED_RUN, _SURE_BITS, _MOST_RUNS_KEPT = 8, 24, 100_000
 _MOST_CORRECTED = 0.2
 """If more of two files' row numbers name different votes, the files have nothing to do with each other."""
 _SHUFFLES, _KINDS_SHUFFLED = 1000, 2000
@@ -33,6 +34,8 @@ class Overlap:
     """The numbers of the imports that hold those."""
     doubts: dict[int, str] = field(default_factory=dict)
     """Why the file may repeat an import, by that import's number."""
+    lookalikes: list[int] = field(default_factory=list)
+    """Each of these imports holds the file's new votes, or is held by them, which with few models is often chance."""
 
     def repeated_imports(self, file: VoteList) -> set[int]:
         """Returns the imports that the file is another version of, as opposed to those that it only continues."""
@@ -45,20 +48,26 @@ def compare(file: VoteList, imports: Mapping[int, VoteList], known: Iterable[int
         if not _compare_ids(file, earlier, number, overlap):
             without_ids[number] = earlier
     for number, earlier in without_ids.items():
-        if places := _known_run(file.keys, earlier.keys):
+        if places := _known_run(file, earlier):
             overlap.known.update(places)
             overlap.builds_on.add(number)
     rest = [place for place in range(len(file.votes)) if place not in overlap.known]
     if not rest:
         overlap.doubts.clear()
         return overlap
+    rest_of_the_votes = [file.keys[place] for place in rest]
     unexplained = {number: earlier for number, earlier in without_ids.items() if number not in overlap.builds_on}
     for number, earlier in unexplained.items():
         if reason := _likeness(file, rest, earlier):
             overlap.doubts[number] = reason
+        elif _one_holds_the_other(rest_of_the_votes, earlier.keys) and not _differ_in_other_columns(file, earlier):
+            overlap.lookalikes.append(number)
+    for number in overlap.builds_on & without_ids.keys():
+        if _share_a_run(rest_of_the_votes, without_ids[number].keys):
+            overlap.doubts[number] = "It holds votes of that import more than once."
     if len(unexplained) > 1 and not overlap.doubts:  # it may be several of them, put together and sorted
         together = VoteList([vote for earlier in unexplained.values() for vote in earlier.keys])
-        if _are_too_alike(Counter(file.keys[place] for place in rest), Counter(together.votes)):
+        if _are_too_alike(Counter(rest_of_the_votes), Counter(together.votes)):
             overlap.doubts = dict.fromkeys(unexplained, "Together they hold nearly the same votes.")
     return overlap
 
@@ -103,9 +112,10 @@ def _compare_ids(file: VoteList, earlier: VoteList, number: int, overlap: Overla
     return bool(shared) or file.has_row_numbers == earlier.has_row_numbers
 
 
-def _known_run(own: Sequence[Vote], theirs: Sequence[Vote]) -> range:
+def _known_run(file: VoteList, earlier: VoteList) -> range:
     """Returns the places of the votes that are surely the earlier file's: one file holds the other whole."""
-    if len(own) == len(theirs) and Counter(own) == Counter(theirs):
+    own, theirs = file.keys, earlier.keys
+    if len(own) == len(theirs) and Counter(own) == Counter(theirs) and not _differ_in_other_columns(file, earlier):
         return range(len(own))
     if min(len(own), len(theirs)) < SHORTEST_RUN or set(own).isdisjoint(theirs):
         return range(0)
@@ -130,16 +140,22 @@ def _likeness(file: VoteList, places: Sequence[int], earlier: VoteList) -> str |
         rows = Counter((file.keys[place], file.details[place]) for place in places)
         if _are_too_alike(rows, Counter(zip(earlier.keys, earlier.details, strict=True)), fewest=1):
             return "Rows of it are there too, cell for cell."
-    if in_common < SHORTEST_RUN:
-        return None
+    if own == earlier.keys:
+        return "The two have the same votes in the same order, and differ in other columns."
+    if in_common and _share_a_run(own, earlier.keys):
+        return "The two have a long run of votes in the same order."
     if _are_too_alike(ours, theirs):
         return "The two hold more votes in common than chance explains."
-    if _is_sorted(own) or _is_sorted(earlier.keys):
-        holds_the_other = in_common == min(len(own), len(earlier.keys))
-        return "One holds every vote of the other." if holds_the_other else None
-    if _share_a_run(own, earlier.keys) or _share_a_run(own, earlier.keys[::-1]):
-        return "The two have a long run of votes in the same order."
-    return None
+    is_sorted = in_common >= SHORTEST_RUN and (_is_sorted(own) or _is_sorted(earlier.keys))
+    return "One holds every vote of the other." if is_sorted and _one_holds_the_other(own, earlier.keys) else None
+
+
+def _one_holds_the_other(own: Sequence[Vote], theirs: Sequence[Vote]) -> bool:
+    return (Counter(own) & Counter(theirs)).total() == min(len(own), len(theirs))
+
+
+def _differ_in_other_columns(file: VoteList, earlier: VoteList) -> bool:
+    return bool(file.details and earlier.details) and set(file.details or ()).isdisjoint(earlier.details or ())
 
 
 def _spelled(own: Sequence[Vote], theirs: Sequence[Vote]) -> tuple[str, str]:
@@ -150,8 +166,19 @@ def _spelled(own: Sequence[Vote], theirs: Sequence[Vote]) -> tuple[str, str]:
 
 
 def _share_a_run(own: Sequence[Vote], theirs: Sequence[Vote]) -> bool:
-    (ours, others), length = _spelled(own, theirs), 2 * _SHARED_RUN
-    runs = {others[start : start + length] for start in range(0, len(others) - length + 1, length)}
+    """Looks, forwards and backwards, for a run so long that two unrelated files would hardly ever both have it."""
+    pooled = Counter([*own, *theirs])
+    bits_a_vote = -math.log2(sum(count**2 for count in pooled.values()) / pooled.total() ** 2)
+    if not bits_a_vote or _is_sorted(own) or _is_sorted(theirs):
+        return False
+    length = 2 * max(_SHORTEST_SHARED_RUN, math.ceil((math.log2(len(own) * len(theirs)) + _SURE_BITS) / bits_a_vote))
+    step = 2 if len(theirs) <= _MOST_RUNS_KEPT else length
+    ours, forwards = _spelled(own, theirs)
+    runs = {
+        others[start : start + length]
+        for others in (forwards, _spelled(own, theirs[::-1])[1])
+        for start in range(0, len(others) - length + 1, step)
+    }
     return any(ours[start : start + length] in runs for start in range(0, len(ours) - length + 1, 2))
 
 

@@ -51,6 +51,13 @@ def _import(arguments: Namespace, output: Output) -> None:
         lines[0] += f" {known} had been imported before."
     if file.repeated_rows:
         lines.append(f"{file.repeated_rows} rows repeat a vote together with its id, and were left out.")
+    if file.rows_without_an_id:
+        lines.append(f"{file.rows_without_an_id} rows have no id, and are known only by their other cells.")
+    if imported.lookalikes and imported.number:
+        lines.append(
+            f"This file or import {', '.join(map(str, imported.lookalikes[-5:]))} holds every vote of the other, in "
+            "another order. With few models that is often chance. If they are the same votes, remove the shorter one."
+        )
     lines += [f"It replaces {_described(row)}." for row in imported.replaced]
     if new:
         lines += ["New outside models:", *_with_lookalikes(new, before | names.keys())]
@@ -67,6 +74,7 @@ def _import(arguments: Namespace, output: Output) -> None:
         "outside_models": outside,
         "new_outside_models": new,
         "repeated_rows": file.repeated_rows,
+        "may_repeat": list(imported.lookalikes),
         "import": imported.number,
         "replaced": [row.number for row in imported.replaced],
     }

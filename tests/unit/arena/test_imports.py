@@ -5,6 +5,7 @@ import random
 
 import pytest
 
+from runner.arena.export import vote_rows
 from runner.arena.standings import standings
 from runner.arena.vote_file import read_vote_list
 from runner.errors import InputError
@@ -54,6 +55,9 @@ CHANGES = {
     "a row deleted, and grown": (lambda rows, new: rows[:500] + rows[501:] + new, "asks"),
     "a row deleted, and shuffled": (lambda rows, new: shuffled(rows[1:]), "asks"),
     "older, and sorted": (lambda rows, new: sorted(rows[:300]), "asks"),
+    "a short stretch": (lambda rows, new: rows[10:29], "asks"),
+    "joined to itself": (lambda rows, new: rows + rows, "asks"),
+    "a window that just overlaps": (lambda rows, new: rows[975:] + new, "asks"),
     "a window that has moved on": (lambda rows, new: rows[800:] + new, "asks"),
 }
 
@@ -110,6 +114,39 @@ def test_an_id_is_a_votes_own_only_if_no_other_row_has_it(write):
     assert (twice.ids, twice.repeated_rows) == (["a", "b"], 1)
     by_voter = read_vote_list(write("v.csv", "id,voter,left,right,winner\na,1,x,y,left\na,2,x,y,left"))
     assert (by_voter.ids, len(by_voter.votes)) == (None, 2)
+
+
+def test_a_row_with_no_id_leaves_the_other_ids_in_force(registry, write):
+    text = "id,left,right,winner\n1001,a,b,left\n1002,a,b,right\n1003,a,c,left\n"
+    grown = text.replace("1001", "1001.0") + ",b,c,left\n"
+    texts = [text, grown, grown + "1004,a,b,tie"]
+    assert [registry.imports.add(read_vote_list(write("v.csv", one))).added for one in texts] == [3, 1, 1]
+
+
+def test_two_days_with_the_same_tally_both_count(registry, write):
+    def imported(day, winners):
+        text = "\n".join(["day,left,right,winner", *(f"{day},a,b,{winner}" for winner in winners)])
+        return registry.imports.add(read_vote_list(write("v.csv", text))).added
+
+    assert [imported("mon", "aab"), imported("tue", "baa"), imported("tue", "aba")] == [3, 3, 0]
+    with pytest.raises(InputError, match="differ in other columns"):
+        imported("Monday", "aab")
+
+
+def test_a_file_that_cannot_be_told_from_new_votes_is_counted_with_a_warning(registry):
+    rows = votes(1000, models=2)
+    added(registry, rows)
+    imported = registry.imports.add(VoteList(shuffled(rows + votes(2000, models=2, seed=1))))
+    assert (imported.added, imported.lookalikes) == (3000, [1])
+
+
+def test_an_export_has_each_id_once_and_cannot_change_a_battle(registry):
+    registry.votes.vote(battle := registry.votes.open_battle("m0", "m1"), 1)
+    ids = [f"v{number}" for number in range(50)]
+    assert [added(registry, votes(50), ids), added(registry, votes(50, seed=1), ids, "add")] == [50, 50]
+    assert len({row["id"] for row in vote_rows(registry)}) == 101
+    with pytest.raises(InputError, match="is a battle of this arena"):
+        registry.imports.add(VoteList([("m0", "m1", 0.5)], [battle]))
 
 
 def test_lmsys_exports(write):
