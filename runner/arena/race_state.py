@@ -7,11 +7,11 @@ import numpy as np
 
 from runner.arena.bradley_terry import Array
 from runner.arena.race import RISK, Fit, Gap, votes_to_go
-from runner.registry.races import Field
+from runner.registry.races import RaceField
 from runner.results.race import Entrant, Race
 
 
-def with_its_figures(race: Race, field: Field) -> Race:
+def with_standings(race: Race, field: RaceField) -> Race:
     """Says how it stands, and decides nothing. A race that has ended keeps the figures that it ended with."""
     if race.ended:
         return race
@@ -19,7 +19,7 @@ def with_its_figures(race: Race, field: Field) -> Race:
     fit, entrants = Fit.of(wins), list(race.entrants)
     gaps = fit.gaps(racing, race.margin) if racing else {}
     for place in racing:
-        entrants[place] = _with_its_gap(entrants[place], wins, place, gaps.get(place))
+        entrants[place] = _with_record(entrants[place], wins, place, gaps.get(place))
     figures = {
         "entrants": entrants,
         "votes": round(wins.sum()),
@@ -29,7 +29,7 @@ def with_its_figures(race: Race, field: Field) -> Race:
     return race.model_copy(update=figures)
 
 
-def decided(race: Race, field: Field, time: str) -> Race | None:
+def decided(race: Race, field: RaceField, time: str) -> Race | None:
     """Returns the race without those that are beaten or no longer deployed, or None if there is none such."""
     gone = [name for name in race.racing if field.statuses[name] != "deployed"]
     racing, wins = _places(race, set(race.racing) - set(gone)), _wins(race, field)
@@ -39,12 +39,12 @@ def decided(race: Race, field: Field, time: str) -> Race | None:
         return None
     for place in _places(race, gone):
         reason = f"it is {field.statuses[entrants[place].submission_id]}"
-        counted = _with_its_gap(entrants[place], wins, place, None)
+        counted = _with_record(entrants[place], wins, place, None)
         entrants[place] = counted.model_copy(update={"state": "withdrawn", "reason": reason})
     for place, gap in beaten.items():
         leader = entrants[fit.leader(racing)].submission_id
-        entrants[place] = _beaten(_with_its_gap(entrants[place], wins, place, gap), gap, leader, race)
-    race = with_its_figures(race.model_copy(update={"entrants": entrants}), field)
+        entrants[place] = _beaten(_with_record(entrants[place], wins, place, gap), gap, leader, race)
+    race = with_standings(race.model_copy(update={"entrants": entrants}), field)
     if len(race.racing) > 1:
         return race
     if beaten:
@@ -55,7 +55,7 @@ def decided(race: Race, field: Field, time: str) -> Race | None:
     return race.model_copy(update={"ended": time, "outcome": outcome})
 
 
-def next_pair(race: Race, field: Field, ready: Collection[str], chance: random.Random) -> tuple[str, str]:
+def next_pair(race: Race, field: RaceField, ready: Collection[str], chance: random.Random) -> tuple[str, str]:
     """`ready` names two or more of those that are racing."""
     left, right = Fit.of(_wins(race, field)).next_pair(_places(race, ready), chance)
     return race.entrants[left].submission_id, race.entrants[right].submission_id
@@ -65,7 +65,7 @@ def _places(race: Race, names: Collection[str]) -> list[int]:
     return [place for place, entrant in enumerate(race.entrants) if entrant.submission_id in names]
 
 
-def _wins(race: Race, field: Field) -> Array:
+def _wins(race: Race, field: RaceField) -> Array:
     """Votes against those that have left still tell of those that remain."""
     places = {entrant.submission_id: place for place, entrant in enumerate(race.entrants)}
     wins = np.zeros((len(places), len(places)))
@@ -74,7 +74,7 @@ def _wins(race: Race, field: Field) -> Array:
     return wins
 
 
-def _with_its_gap(entrant: Entrant, wins: Array, place: int, gap: Gap | None) -> Entrant:
+def _with_record(entrant: Entrant, wins: Array, place: int, gap: Gap | None) -> Entrant:
     won, battles = float(wins[place].sum()), round(wins[place].sum() + wins[:, place].sum())
     behind, error = (gap.behind, gap.standard_error) if gap and battles else (None, None)
     return entrant.model_copy(update={"wins": won, "battles": battles, "behind": behind, "standard_error": error})

@@ -45,9 +45,8 @@ def reconcile(
             advance_jobs(registry)
             registry.votes.drop_unvoted(now() - _BATTLES_STAY_OPEN)
             registry.battle_texts.drop_expired()
-            announce_late(registry)
-        for action in judge_races(registry, dry_run):
-            say(f"{'would ' if dry_run else ''}{action.action} {action.subject}: {action.reason}")
+        for action in _race_actions(registry, dry_run):
+            say(say(_line(action, dry_run)))
             actions.append(action)
         for action in _Pass(registry, site, chosen, dry_run).actions():
             stop_if_lease_lost()
@@ -56,12 +55,27 @@ def reconcile(
                 action = replace(action, evidence=action.evidence | {"webhook_failed": problem})
             if is_real:
                 registry.journal.add_action(action.subject, action.action, action.reason, action.evidence)
-            would = "would " if dry_run and action.action != "skip" else ""
-            say(f"{would}{action.action} {action.subject}: {action.reason}")
+            say(_line(action, dry_run))
             actions.append(action)
         if site.manager.retention and not dry_run:
             drop_what_is_old(registry, site.manager.retention, say)
     return actions
+
+
+def _line(action: Action, dry_run: bool) -> str:
+    would = "would " if dry_run and action.action != "skip" else ""
+    return f"{would}{action.action} {action.subject}: {action.reason}"
+
+
+def _race_actions(registry: Registry, dry_run: bool) -> list[Action]:
+    """Races record their own actions. One that cannot be judged must not keep the pass from looking after engines."""
+    try:
+        if not dry_run:
+            announce_late(registry)
+        return judge_races(registry, dry_run)
+    except ModelyardError as error:
+        stop_if_lease_lost()
+        return [Action("skip", "the races", error.cause)]
 
 
 def manage(

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from runner.arena.race_state import with_its_figures
+from runner.arena.race_state import with_standings
 from runner.clock import now
 from runner.config.config import Config
 from runner.config.run_options import MAX_ENTRANTS
@@ -13,11 +13,11 @@ from runner.evaluation.ranking import rank
 from runner.lifecycle import budget
 from runner.lifecycle.races import judge_races
 from runner.lifecycle.retire import set_aside
-from runner.lifecycle.sweep import run_sweep, with_its_pin
+from runner.lifecycle.sweep import keeping_pin, run_sweep
 from runner.pipeline.batch import Batch
 from runner.pipeline.run import Outcome
 from runner.planning import keys
-from runner.planning.plan import Plan
+from runner.planning.plan import Plan, has_lost
 from runner.registry.races import RACES_LEASE
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_result
@@ -30,20 +30,33 @@ def run_race(batch: Batch, plans: Mapping[str, Plan]) -> tuple[dict[str, Outcome
     if len(plans) < 2:
         raise InputError("The variants are all one submission, so there is no race.", "Sweep a key that changes it.")
     rows = {name: registry.submissions.newest(plan.fingerprint) for name, plan in plans.items()}
-    new = {name: plans[name] for name, row in rows.items() if row is None or row.status in ("pending", "failed")}
-    if len(budget.waves(registry, batch.by_service(new))) > 1:
-        raise InputError(
-            "A race needs all of its variants live at once, and the GPU budget has no room for that.",
-            "Raise batch.max_gpus or cluster.max_gpus, or sweep without race=true first and race the best.",
-        )
-    sweep = keys.key("race/1", sorted(plan.fingerprint for plan in plans.values()))[:16]
-    outcomes = run_sweep(batch, {name: with_its_pin(plan, rows[name]) for name, plan in plans.items()})
+    plans = {name: keeping_pin(plan, rows[name]) for name, plan in plans.items()}
+    if config.race.entrants is None:
+        lost_or_live = {name for name, row in rows.items() if row and (row.status == "deployed" or has_lost(row))}
+        _require_room(batch, {name: plan for name, plan in plans.items() if name not in lost_or_live})
+    outcomes = run_sweep(batch, plans)
     passed = {outcome.submission_id: name for name, outcome in outcomes.items() if not outcome.error}
     chosen = _best_by_evaluation(batch, passed, config.race.entrants)
     for outcome in outcomes.values():
         if outcome.went_live and outcome.submission_id not in chosen:
             set_aside(registry, outcome.submission_id, "an evaluation that left it out of the race", batch.display.line)
-    return outcomes, enter_race(batch, sweep, chosen, config)
+    rows = {name: registry.submissions.get(submission_id) for submission_id, name in chosen.items()}
+    only_measured = {
+        name: plans[name] for name, row in rows.items() if row and row.status != "deployed" and not has_lost(row)
+    }
+    _require_room(batch, only_measured)
+    outcomes |= batch.run(only_measured)
+    entrants = {outcomes[name].submission_id: name for name in chosen.values() if not outcomes[name].error}
+    sweep = keys.key("race/1", sorted(plan.fingerprint for plan in plans.values()))[:16]
+    return outcomes, enter_race(batch, sweep, entrants, config)
+
+
+def _require_room(batch: Batch, plans: Mapping[str, Plan]) -> None:
+    if len(budget.waves(batch.registry, batch.by_service(plans))) > 1:
+        raise InputError(
+            "A race needs all of its entrants live at once, and the GPU budget has no room for that.",
+            "Raise batch.max_gpus or cluster.max_gpus, or let fewer enter with race.entrants.",
+        )
 
 
 def enter_race(batch: Batch, sweep: str, variants: Mapping[str, str], config: Config) -> Race | None:
@@ -58,14 +71,14 @@ def enter_race(batch: Batch, sweep: str, variants: Mapping[str, str], config: Co
             race = race.model_copy(update=reopened)
             race = race if earlier else registry.races.add(sweep, race)
             registry.races.save(race)
-            _end_those_within(registry, race)
+            _supersede_smaller_races(registry, race)
         elif earlier is None:
             say(f"There is no race: {len(live)} of the variants passed and is live, and a race needs two.")
             return None
     for action in judge_races(registry):  # they may have had votes before
         say(f"{action.action} {action.subject}: {action.reason}")
     race = registry.races.of_sweep(sweep) or race
-    return with_its_figures(race, registry.races.field(race))
+    return with_standings(race, registry.races.field(race))
 
 
 def _new_race(config: Config) -> Race:
@@ -84,7 +97,7 @@ def _with_entrants(race: Race, live: Mapping[str, str]) -> Race:
     return race.model_copy(update={"entrants": list(entrants.values())})
 
 
-def _end_those_within(registry: Registry, race: Race) -> None:
+def _supersede_smaller_races(registry: Registry, race: Race) -> None:
     """A sweep that has grown takes the place of its earlier race, whose votes count for it too."""
     for other in registry.races.open():
         if other.number != race.number and not other.ended and set(other.racing) <= set(race.racing):

@@ -26,7 +26,7 @@ def judge_races(registry: Registry, dry_run: bool = False) -> list[Action]:
     """It looks before it takes the lease, since most votes decide nothing."""
     due = [race for stored in registry.races.open() if (race := _with_work_to_do(registry, stored))]
     if dry_run or not due:
-        return [action for race in due for action in _foreseen(registry, race)]
+        return [action for race in due for action in _dry_run_actions(registry, race)]
     with registry.leases.hold(RACES_LEASE, waiting=lambda holder: None):
         return [action for race in registry.races.open() for action in _act(registry, race)]
 
@@ -59,17 +59,19 @@ def _act(registry: Registry, before: Race) -> Iterator[Action]:
     has_just_ended = race.ended and not before.ended
     if has_just_ended and race.winner:
         race = race.model_copy(update={"fleet_change": fleet_change(registry, race)})
+    if has_just_ended:
+        _recorded(registry, _ending(race))
     registry.races.save(race)
     for entrant in race.unsettled:
         fate = _retire(registry, race, entrant)
         settled = entrant.model_copy(update={"fate": fate})
         race = race.model_copy(update={"entrants": [settled if one is entrant else one for one in race.entrants]})
-        registry.races.save(race)
         if fate == "retired":
             yield _recorded(registry, _retirement(entrant))
+        registry.races.save(race)
     if has_just_ended:
-        yield _recorded(registry, _ending(race))
         _announce(registry, race)
+        yield _ending(race)
 
 
 def _retire(registry: Registry, race: Race, entrant: Entrant) -> str | None:
@@ -94,7 +96,7 @@ def _other_race(registry: Registry, race: Race, name: str) -> Race | None:
     return next((other for other in running if name in other.racing), None)
 
 
-def _foreseen(registry: Registry, race: Race) -> Iterator[Action]:
+def _dry_run_actions(registry: Registry, race: Race) -> Iterator[Action]:
     targets = registry.fleets.alias_targets()
     for entrant in race.unsettled:
         name = entrant.submission_id
@@ -116,7 +118,9 @@ def _ending(race: Race) -> Action:
 
 
 def _recorded(registry: Registry, action: Action) -> Action:
-    registry.journal.add_action(action.subject, action.action, action.reason, action.evidence)
+    """After a crash, the same action may be taken again."""
+    if all(earlier.reason != action.reason for earlier in registry.journal.actions(action.subject)):
+        registry.journal.add_action(action.subject, action.action, action.reason, action.evidence)
     return action
 
 

@@ -69,7 +69,7 @@ def as_its_fleet_has_it(batch: Batch, plan: Plan, row: SubmissionRow) -> Plan:
     return replace(plan, config=plan.config.model_copy(update=kept))
 
 
-def with_its_pin(plan: Plan, row: SubmissionRow | None) -> Plan:
+def keeping_pin(plan: Plan, row: SubmissionRow | None) -> Plan:
     """A race or a search retires variants, so it must not first take away the pin of one that was live before it."""
     if row and row.status == "deployed" and stored_config(row).pinned:
         return replace(plan, config=plan.config.model_copy(update={"pinned": True}))

@@ -238,6 +238,6 @@ def _in_doubt(name: str, file: VoteList, doubts: dict[int, str], rows: dict[int,
     )
     return InputError(
         f"{name or 'The file'} may repeat {alike}, so nothing was imported. {next(iter(doubts.values()))}",
-        f"Give --replace to take back all {dropped:,} votes of that, and count this file's {len(file.votes):,} instead. "
+        f"Give --replace to take back all {dropped:,} votes of that, and count these {len(file.votes):,} instead. "
         f"{_ADD} {advice}",
     )

@@ -16,7 +16,7 @@ RACES_LEASE = "races/the races"
 
 
 @dataclass(frozen=True)
-class Field:
+class RaceField:
     """What the registry knows of a race's entrants just now."""
 
     pairs: Sequence[tuple[str, str, float, int]]
@@ -40,13 +40,13 @@ class Races:
         return None if row is None else _race(row)
 
     @reads
-    def field(self, session: Session, race: Race) -> Field:
+    def field(self, session: Session, race: Race) -> RaceField:
         ids, pair = [entrant.submission_id for entrant in race.entrants], PairRow
         query = select(pair.first, pair.second, pair.wins, pair.battles).where(
             pair.first.in_(ids), pair.second.in_(ids)
         )
         statuses = session.execute(select(SubmissionRow.id, SubmissionRow.status).where(SubmissionRow.id.in_(ids)))
-        return Field(session.execute(query).all(), dict(statuses.all()))
+        return RaceField(session.execute(query).all(), dict(statuses.all()))
 
     @writes
     def add(self, session: Session, sweep: str, race: Race) -> Race:

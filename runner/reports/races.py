@@ -22,9 +22,9 @@ def read_races(registry: Registry) -> list[Race]:
     races = registry.races.open(or_changed_since=now() - _SHOWN_AFTER_ITS_END)[::-1]
     if all(race.ended for race in races):
         return races
-    from runner.arena.race_state import with_its_figures  # numpy is slow to import
+    from runner.arena.race_state import with_standings  # numpy is slow to import
 
-    return [with_its_figures(race, registry.races.field(race)) for race in races]
+    return [with_standings(race, registry.races.field(race)) for race in races]
 
 
 def headline(race: Race) -> str:
@@ -81,14 +81,27 @@ def fleet_change(registry: Registry, race: Race) -> str:
     if fleet in listing:
         member = registry.fleets.members(str(fleet))[winner.id]
     else:
-        member, overrides = f"race-{race.number}-winner", shlex.split(winner.command or "")[3:]
-        names_a_model = any(word.lstrip("+").startswith(("submission=", "model=", "model.repo=")) for word in overrides)
-        change["submissions"] = [
-            {"name": member, "overrides": overrides if names_a_model else ["submission=demo", *overrides]}
-        ]
+        member = f"race-{race.number}-winner"
+        others = [registry.submissions.get(name) for name in (registry.fleets.members(fleet) if fleet else ())]
+        change["submissions"] = [{"name": member, "overrides": _overrides(winner, others)}]
     change["aliases"] = {name: {member: 100} for name in [alias.name for alias in aliases] or ["chat"]}
     where = f"conf/fleet/{fleet}.yaml" if fleet else "a file in conf/fleet/"
-    return f"# To give {winner.id} the traffic, merge this into {where}:\n{yaml_text(change)}"
+    check = (
+        f"# `plan` has to list {winner.id} then. If it creates another, the fleet's own overrides have changed it.\n"
+    )
+    return f"# To give {winner.id} the traffic, merge this into {where}:\n{yaml_text(change)}{check}"
+
+
+def _overrides(winner: SubmissionRow, members: list[SubmissionRow]) -> list[str]:
+    """A fleet may set some sampling for all its members, so the winner's is spelt out wherever theirs differs."""
+    overrides = [word for word in shlex.split(winner.command or "")[3:] if not word.startswith("batch.")]
+    keys = {word.partition("=")[0].lstrip("+") for word in overrides}
+    theirs = [stored_config(member).generation for member in members]
+    for name, value in stored_config(winner).generation:
+        differs = any(getattr(other, name) != value for other in theirs)
+        if differs and isinstance(value, int | float) and f"generation.{name}" not in keys:
+            overrides.append(f"generation.{name}={value}")
+    return overrides if keys & {"submission", "model", "model.repo"} else ["submission=demo", *overrides]
 
 
 def _related_aliases(aliases: Mapping[str, AliasRow], race: Race, winner: SubmissionRow) -> list[AliasRow]:

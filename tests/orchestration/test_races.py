@@ -124,6 +124,21 @@ def test_the_evaluation_chooses_who_enters_and_decides_nothing(world):
         assert (world.statuses(), len(world.cluster.engines)) == (["inactive", "deployed", "deployed"], 2)
 
 
+def test_a_sweep_that_ran_in_waves_races_its_best_or_all(world):
+    sweep = ["quantization=none,fp8,w4a16", "evaluation=default"]
+    assert world.sweep(*sweep, "batch.max_gpus=2", "race=true", "race.entrants=2").race.racing == [V1, V2]
+    assert (world.statuses(), world.cluster.most_engines) == (["deployed", "deployed", "inactive"], 2)
+    assert world.sweep(*sweep, "race=true").race.racing == [V1, V2, V3]
+
+
+def test_the_fleet_change_overrules_the_fleets_own_sampling(world):
+    world.fleet({"stable": ["generation.temperature=0.7"]}, {"live": "stable"})
+    world.sweep("generation.top_k=2,3", "race=true", "evaluation=default", "evaluation.baseline=live")
+    beats(world, V3, V2)
+    world.reconcile()
+    assert "generation.temperature=1.0" in yaml.safe_load(race(world).fleet_change)["submissions"][0]["overrides"]
+
+
 def test_variants_that_the_evaluation_cannot_tell_apart_all_enter(world):
     assert world.sweep(*RACE, "evaluation=default", "race.entrants=2").race.racing == [V1, V2, V3]
 
