@@ -93,24 +93,20 @@ class SearchSpace:
         space = cls(composer, tuple(fixed), tuple(axes.values()))
         return replace(space, axes=tuple(map(space._with_its_type, space.axes)))
 
-    @property
-    def size(self) -> float:
-        return math.prod(axis.size for axis in self.axes)
-
     def varied(self, point: Point) -> list[str]:
         return [axis.override(point[axis.key]) for axis in self.axes]
 
     def compose(self, point: Point, *more: str) -> Composed:
         return self.composer.compose([*self.fixed, *self.varied(point), *more])
 
-    def as_it_is(self, *more: str) -> Composed:
+    def starting_point(self) -> Composed:
         """Returns the submission without the search's choices. If they name the model, it takes the first."""
         named = [
             axis.override(axis.ends[0])
             for axis in self.axes
             if axis.key.lstrip("+").startswith(("model", "submission"))
         ]
-        return self.composer.compose([*self.fixed, *named, *more])
+        return self.composer.compose([*self.fixed, *named])
 
     def edges(self) -> Iterator[Point]:
         """Yields points that have each listed value and each end of an interval at least once, to be checked early."""

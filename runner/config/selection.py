@@ -63,7 +63,8 @@ def _check_the_search(selection: Selection) -> None:
             "A search is chosen in a fleet, or in a file that describes one submission.",
             "Put search=tpe on the command line, or in a file of conf/sweep/.",
         )
-    for config in (variant.config for variant in selection.variants):
+    configs = [variant.config for variant in selection.variants]
+    for config in configs:
         assert config.search.kind != "none"
         if config.evaluation.kind == "none":
             raise InputError(
@@ -75,6 +76,15 @@ def _check_the_search(selection: Selection) -> None:
                 "The search goes by the win rate, and some of its variants would have no judge or no replies. "
                 "A reward model is served only with a generation.best_of above 1 and a temperature above 0.",
                 "Set evaluation.judge to a URL, or narrow the search, or set search.objective=loss.",
+            )
+        if (
+            config.search.objective == "win_rate"
+            and config.evaluation.judge == REWARD
+            and config.reward != configs[0].reward
+        ):
+            raise InputError(
+                "The search varies the reward model, which is also its judge, so the win rates could not be compared.",
+                "Set evaluation.judge to a URL.",
             )
         if config.search.objective == "loss" and not any(map(_changes_the_loss, selection.search.axes)):
             raise InputError("Sampling and rewards do not change a loss.", "Set search.objective=win_rate.")

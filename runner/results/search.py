@@ -16,11 +16,12 @@ class SearchTrial(Figures):
     number: int
     point: dict[str, int | float]
     overrides: list[str]
-    state: Literal["proposed", "measured", "rejected", "broken"]
-    """A rejected trial failed a gate or has no figure. A broken one failed otherwise, and the next run retries it."""
+    state: Literal["proposed", "measured", "rejected", "broken", "beaten"]
+    """A rejected trial failed a gate or has no figure. A broken one failed otherwise, and the next run retries it.
+
+    A beaten one has lost in the arena, which overrules its figure.
+    """
     submission_id: str | None
-    was_live: bool
-    """The search never retires a submission that was deployed before it came to it."""
     measure: Measure | None
     reason: str | None
 
@@ -28,7 +29,8 @@ class SearchTrial(Figures):
 class Search(Figures):
     objective: Literal["win_rate", "loss"]
     baseline: str | None
-    baseline_was_live: bool
+    deployed: list[str]
+    """The fingerprints of what the search has deployed and not yet let go of. It retires nothing else."""
     trials: list[SearchTrial]
     winner: str | None
     held_out: Measure | None

@@ -3,7 +3,7 @@
 from runner.evaluation.items import bits_per_byte, items_of
 from runner.registry.registry import Registry
 from runner.results.evaluation import EvaluationResult
-from runner.results.search import Measure, Search
+from runner.results.search import Measure, Search, SearchTrial
 
 
 def measure_of(search: Search, submission_id: str, result: EvaluationResult, registry: Registry) -> Measure | None:
@@ -24,14 +24,17 @@ def measure_text(search: Search, measure: Measure) -> str:
     return f"{measure.value:.0%}" + (" ({:.0%} to {:.0%})".format(*measure.interval) if measure.interval else "")
 
 
-def verdict(search: Search, held_out: Measure | None) -> str:
+def verdict(search: Search, best: SearchTrial, held_out: Measure | None) -> str:
     """The best of many noisy figures is flattered by luck, so it goes by the held-out one."""
-    best = search.ranked[0]
     assert best.measure is not None
     if best.submission_id == search.baseline:
         return f"No trial did better than the baseline, {search.baseline}."
     figure = "loss" if search.objective == "loss" else f"win rate against {search.baseline}"
-    said = f"The best of {len(search.trials)} trials is {best.submission_id}. "
+    beaten = ", ".join(str(trial.submission_id) for trial in search.ranked if trial.state == "beaten")
+    said = f"Votes have beaten {beaten}. The best of the rest" if beaten else f"The best of {len(search.trials)} trials"
+    said += f" is {best.submission_id}. "
+    if search.objective == "win_rate" and best.measure.value < 0.5:
+        said = f"No trial did better than the baseline. {said}"
     said += f"Its {figure} was {measure_text(search, best.measure)} in the search"
     if held_out is None:
         return f"{said}. The conversations that the search did not see gave no figure, so that is not confirmed."

@@ -2,10 +2,10 @@
 
 import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from runner.config.compose import Composed
-from runner.config.evaluation import Evaluated
+from runner.config.evaluation import REWARD, Evaluated
 from runner.config.run_options import TpeSearch
 from runner.config.search_space import SearchSpace
 from runner.config.selection import Variant
@@ -13,20 +13,18 @@ from runner.config.submission_file import submission_file
 from runner.errors import InputError, ModelyardError
 from runner.evaluation.cases import case_set
 from runner.lifecycle.retire import set_aside
-from runner.lifecycle.sweep import as_its_fleet_has_it, with_its_pin
 from runner.pipeline.baseline import find_baseline
 from runner.pipeline.batch import Batch
-from runner.pipeline.context import Trial
 from runner.pipeline.evaluation import evaluate
-from runner.pipeline.reporter import Reporter
 from runner.pipeline.run import Outcome
 from runner.planning.plan import Plan, has_lost
 from runner.planning.planner import Planner
 from runner.planning.spilling import spread_over_engines
-from runner.registry.stored import stored_deployment, stored_gates, stored_result
+from runner.registry.stored import stored_config, stored_deployment, stored_gates, stored_result
 from runner.registry.tables import SubmissionRow
 from runner.results.evaluation import EvaluationResult
-from runner.results.search import Measure, Search, SearchTrial
+from runner.results.search import Search, SearchTrial
+from runner.search.live_trials import as_a_trial, measure_live
 from runner.search.measures import measure_of, measure_text, verdict
 from runner.search.proposals import propose
 from runner.search.setup import name_of, on_part, require_conversations, require_room
@@ -60,11 +58,11 @@ def run_search(batch: Batch, planner: Planner, space: SearchSpace, edges: Mappin
         start: dict[str, object] = {
             "objective": config.search.objective,
             "baseline": baseline,
-            "baseline_was_live": True,
+            "deployed": [],
             "trials": [],
         }
         search = registry.searches.find(name) or Search.model_validate(start | undecided)
-        return _Searcher(batch, planner, space, config.search, name, search).run(needs_a_baseline=not named)
+        return _Searcher(batch, planner, space, config.search, name, search).run(not named, config.race.enabled)
 
 
 @dataclass
@@ -76,7 +74,7 @@ class _Searcher:
     name: str
     search: Search
 
-    def run(self, needs_a_baseline: bool) -> Searched:
+    def run(self, needs_a_baseline: bool, is_for_a_race: bool) -> Searched:
         if self.search.trials:
             self._say(f"resuming a search that has {len(self.search.trials)} trials")
         if needs_a_baseline and self.search.objective == "win_rate":
@@ -89,15 +87,30 @@ class _Searcher:
                 break
             if trial.state in ("proposed", "broken"):
                 trial = self._run(trial)
-                self._set_aside_all_but_the_best()
+                self._set_aside_all_but(self.search.baseline)
                 broken_in_a_row = broken_in_a_row + 1 if trial.state == "broken" else 0
             if broken_in_a_row == _MOST_BROKEN_IN_A_ROW:
                 cause = f"{broken_in_a_row} trials in a row could not be run. The last: {trial.reason}"
                 raise ModelyardError(cause, "Once that is mended, the same command resumes the search.")
-        self._bring_back_the_best()
-        self._conclude()
-        self._set_aside_all_but_the_best(and_the_baseline=True)
-        kept = {str(trial.submission_id): " ".join(trial.overrides) for trial in self._best}
+        best = self._bring_back_the_best()
+        if best is None:
+            self._set_aside_all_but()
+            reasons = [trial.reason for trial in self.search.trials if trial.reason] or ["Votes have beaten it."]
+            raise ModelyardError(
+                f"None of the search's {len(self.search.trials)} trials passed. The last: {reasons[-1]}",
+                "Change the ranges or the gates. `status` lists the trials.",
+            )
+        self._conclude(best)
+        search = self.search
+        baseline_is_better = search.objective == "win_rate" and any(
+            one and one.value < 0.5 for one in (best.measure, search.held_out)
+        )
+        self._set_aside_all_but(best.submission_id, search.baseline if baseline_is_better else None)
+        if is_for_a_race:  # from here on only votes retire them
+            self._store(deployed=[])
+        kept = {
+            str(trial.submission_id): " ".join(trial.overrides) for trial in self._best if trial.state == "measured"
+        }
         return Searched(self.name, self.search, kept)
 
     @property
@@ -106,12 +119,11 @@ class _Searcher:
 
     def _deploy_the_baseline(self) -> None:
         """It is the submission as it is. One that is live is left untouched, and one that was measured need not be."""
-        plan = self._plan(self.space.as_it_is("evaluation.part=search"))
+        plan = self._plan(self.space.starting_point())
         row = self.batch.registry.submissions.newest(plan.fingerprint)
         if self.search.baseline and self._is_measured(self.search.baseline, plan):
             return
         if row is None or row.status != "deployed":
-            self._store(baseline_was_live=False)
             self._say("with no evaluation.baseline, the trials are compared with the submission as it is")
             outcome = self._deploy(BASELINE, plan)
             if outcome.error:
@@ -133,104 +145,125 @@ class _Searcher:
         point = propose(self.space.axes, history, self.settings.seed)
         if point is None:
             return None
-        start = {"number": number, "point": point, "overrides": self.space.varied(point), "state": "proposed"}
-        trial = SearchTrial.model_validate(
-            start | dict.fromkeys(("submission_id", "measure", "reason")) | {"was_live": False}
+        overrides = self.space.varied(point)
+        trial = SearchTrial(
+            number=number,
+            point=dict(point),
+            overrides=overrides,
+            state="proposed",
+            submission_id=None,
+            measure=None,
+            reason=None,
         )
         try:
-            row = self.batch.registry.submissions.newest(self._plan_of(trial).fingerprint)
-            trial = trial.model_copy(update={"was_live": self._is_live(row)})
-        except InputError as error:  # each value is valid, and these two together are not
+            self._plan_of(trial)
+        except InputError as error:  # each value is valid, and these together are not
             trial = trial.model_copy(update={"state": "rejected", "reason": error.cause})
         return self._store_trial(trial)
 
-    def _is_live(self, row: SubmissionRow | None) -> bool:
-        """Says whether it is deployed, and not by this search."""
-        ours = {trial.submission_id for trial in self.search.trials if not trial.was_live}
-        ours |= set() if self.search.baseline_was_live else {self.search.baseline}
-        return row is not None and row.status == "deployed" and row.id not in ours
-
     def _run(self, trial: SearchTrial) -> SearchTrial:
         self._say(f"trial {trial.number} of {self.settings.trials}: {' '.join(trial.overrides)}")
-        outcome = self._deploy(f"trial {trial.number}", self._plan_of(trial))
-        row = self.batch.registry.submissions.get(outcome.submission_id)
-        result, measure = stored_result(row, EvaluationResult), None
-        if outcome.error:
-            is_a_gate = any(gate.reason == outcome.error.cause for gate in stored_gates(row))
-            state, reason = "rejected" if is_a_gate else "broken", outcome.error.cause
-        elif result and (measure := measure_of(self.search, row.id, result, self.batch.registry)):
-            state, reason = "measured", None
-            self._say(f"trial {trial.number}, {row.id}: {measure_text(self.search, measure)}")
+        shown_as, plan, registry = f"trial {trial.number}", self._plan_of(trial), self.batch.registry
+        row = registry.submissions.newest(plan.fingerprint)
+        if row and has_lost(row):
+            return self._end(trial, row.id, "beaten", f"It is {row.status} ({row.retired_because}), and stays so.")
+        result: EvaluationResult | None
+        if row and row.status == "deployed" and not self._is_ours(row):
+            result, error = measure_live(as_a_trial(self.batch, shown_as, row, plan.config), row)
+            self.batch.display.ended(shown_as, Outcome(row.id, "keep", error))
         else:
-            state, reason = "rejected", result.notes[-1] if result and result.notes else "It has no figure to go by."
-        ended = {"state": state, "submission_id": row.id, "measure": measure, "reason": reason}
-        return self._store_trial(trial.model_copy(update=ended))
+            outcome = self._deploy(shown_as, plan)
+            row, error = registry.submissions.get(outcome.submission_id), outcome.error
+            result = stored_result(row, EvaluationResult)
+            if error and not any(gate.reason == error.cause for gate in stored_gates(row)):
+                return self._end(trial, row.id, "broken", error.cause)
+        if error:
+            return self._end(trial, row.id, "rejected", error.cause)
+        measure = measure_of(self.search, row.id, result, registry) if result else None
+        if measure is None:
+            return self._end(
+                trial, row.id, "rejected", result.notes[-1] if result and result.notes else "It has no figure."
+            )
+        self._say(f"trial {trial.number}, {row.id}: {measure_text(self.search, measure)}")
+        return self._end(trial.model_copy(update={"measure": measure}), row.id, "measured", None)
 
-    def _bring_back_the_best(self) -> None:
-        """They may have been retired since. One that people's votes have beaten stays so."""
-        submissions, seen = self.batch.registry.submissions, set[int]()
-        while trial := next((trial for trial in self._best if trial.number not in seen), None):
-            seen.add(trial.number)
-            row = submissions.get(str(trial.submission_id))
-            if row.status != "deployed" and not has_lost(row):
-                outcome = self._deploy(HELD_OUT, self._plan_of(trial))
+    def _end(self, trial: SearchTrial, submission_id: str, state: str, reason: str | None) -> SearchTrial:
+        return self._store_trial(
+            trial.model_copy(update={"state": state, "submission_id": submission_id, "reason": reason})
+        )
+
+    def _bring_back_the_best(self) -> SearchTrial | None:
+        """Returns the winner. The best may have been retired since, and one that has lost in the arena stays so."""
+        winner = None
+        for place, trial in enumerate(self.search.ranked):
+            row = self.batch.registry.submissions.get(str(trial.submission_id))
+            if has_lost(row):
+                self._end(trial, row.id, "beaten", None)
+            elif place < self.settings.keep or winner is None:
+                outcome = (
+                    Outcome(row.id, "keep")
+                    if row.status == "deployed"
+                    else self._deploy(HELD_OUT, self._plan_of(trial))
+                )
                 if outcome.error:
                     raise outcome.error
-                self._store_trial(trial.model_copy(update={"submission_id": outcome.submission_id, "was_live": False}))
+                kept = self._end(trial, outcome.submission_id, "measured", None)
+                winner = winner or kept
+        return winner
 
-    def _conclude(self) -> None:
-        if not self.search.ranked:
-            reasons = [trial.reason for trial in self.search.trials if trial.reason]
-            self._set_aside_all_but_the_best(and_the_baseline=True)
-            raise ModelyardError(
-                f"None of the search's {len(self.search.trials)} trials passed. The last: {reasons[-1]}",
-                "Change the ranges or the gates. `status` lists the trials.",
-            )
-        best = self.search.ranked[0]
-        if best.submission_id != self.search.winner:
-            self._store(winner=best.submission_id, held_out=self._on_held_out_conversations(best))
-        said = verdict(self.search, self.search.held_out)
-        row = self.batch.registry.submissions.get(str(best.submission_id))
+    def _conclude(self, best: SearchTrial) -> None:
+        row, config = self.batch.registry.submissions.get(str(best.submission_id)), self._plan_of(best).config
+        if row.id != self.search.winner:
+            self._say(f"measuring {row.id} on conversations that the search did not see")
+            held_out = config.model_copy(update={"evaluation": on_part(config.evaluation, "held_out")})
+            result = evaluate(as_a_trial(self.batch, HELD_OUT, row, held_out), afresh=False)
+            self.batch.display.ended(HELD_OUT, Outcome(row.id, "keep"))
+            self._store(winner=row.id, held_out=measure_of(self.search, row.id, result, self.batch.registry))
+        said = verdict(self.search, best, self.search.held_out)
+        if self.search.objective == "win_rate" and on_part(config.evaluation, "all").judge == REWARD:
+            said += " The judge is the reward model that also picks its replies, so let people's votes confirm it."
         commits = {"model.revision": row.commit, "model.base_revision": row.base_commit}
         composed = self.space.compose(best.point, *(f"{key}={commit}" for key, commit in commits.items() if commit))
         self._store(
-            verdict=said, submission_file=submission_file(self.space.composer, composed, textwrap.wrap(said, 110))
+            verdict=said,
+            submission_file=submission_file(
+                self.space.composer, composed, textwrap.wrap(said, 110, break_on_hyphens=False)
+            ),
         )
 
-    def _on_held_out_conversations(self, best: SearchTrial) -> Measure | None:
-        registry = self.batch.registry
-        row = registry.submissions.deployed(str(best.submission_id))
-        config, deployment = self._plan_of(best).config, stored_deployment(row)
-        assert deployment is not None
-        self._say(f"measuring {row.id} on conversations that the search did not see")
-        config = config.model_copy(update={"evaluation": on_part(config.evaluation, "held_out")})
-        reporter = Reporter(self.batch.display.variant(HELD_OUT), registry.journal, row.id)
-        result = evaluate(Trial(row.id, config, deployment, registry, reporter, ""), afresh=False)
-        self.batch.display.ended(HELD_OUT, Outcome(row.id, "keep"))
-        return measure_of(self.search, row.id, result, registry)
+    def _set_aside_all_but(self, *spared: str | None) -> None:
+        """The best few are always spared."""
+        registry, kept = self.batch.registry, {*spared, *(trial.submission_id for trial in self._best)}
+        for fingerprint in self.search.deployed:
+            row = registry.submissions.newest(fingerprint)
+            if row is None or row.id in kept:
+                continue
+            if self._is_ours(row):
+                set_aside(registry, row.id, "better trials in its search", self._say)
+            self._store(deployed=[other for other in self.search.deployed if other != fingerprint])
 
-    def _set_aside_all_but_the_best(self, and_the_baseline: bool = False) -> None:
-        """A baseline that the search deployed stays to the end, and after it if it is the better one."""
-        search = self.search
-        ours = {trial.submission_id for trial in search.trials if not trial.was_live} - {search.baseline}
-        if and_the_baseline and not search.baseline_was_live and not (search.held_out and search.held_out.value < 0.5):
-            ours.add(search.baseline)
-        for name in sorted(filter(None, ours - {trial.submission_id for trial in self._best})):
-            if self.batch.registry.submissions.get(name).status in ("deployed", "inactive"):
-                set_aside(self.batch.registry, name, "better trials in its search", self._say)
+    def _is_ours(self, row: SubmissionRow) -> bool:
+        """Once somebody has run it as a submission of their own, it has their settings and is theirs."""
+        evaluation = stored_config(row).evaluation
+        return (
+            row.fingerprint in self.search.deployed
+            and isinstance(evaluation, Evaluated)
+            and evaluation.part == "search"
+        )
 
     def _plan_of(self, trial: SearchTrial) -> Plan:
         baseline = [f"evaluation.baseline={self.search.baseline}"] if self.search.baseline else []
-        return self._plan(self.space.compose(trial.point, "evaluation.part=search", *baseline))
+        return self._plan(self.space.compose(trial.point), *baseline)
 
-    def _plan(self, composed: Composed) -> Plan:
-        return self.planner.plan_variant(Variant("", composed))
+    def _plan(self, composed: Composed, *more: str) -> Plan:
+        """The command in its record leaves out what only the search needs, so that it can go into a fleet."""
+        on_trial = self.space.composer.compose([*composed.arguments, "evaluation.part=search", *more])
+        command = self.planner.plan_variant(Variant("", composed)).command
+        return replace(self.planner.plan(on_trial.config), command=command)
 
-    def _deploy(self, name: str, plan: Plan) -> Outcome:
-        row = self.batch.registry.submissions.newest(plan.fingerprint)
-        if row and row.status == "deployed":
-            plan = with_its_pin(as_its_fleet_has_it(self.batch, plan, row), row)
-        return self.batch.run(spread_over_engines({name: plan}, self.batch.registry))[name]
+    def _deploy(self, shown_as: str, plan: Plan) -> Outcome:
+        self._store(deployed=sorted({*self.search.deployed, plan.fingerprint}))
+        return self.batch.run(spread_over_engines({shown_as: plan}, self.batch.registry))[shown_as]
 
     def _store_trial(self, trial: SearchTrial) -> SearchTrial:
         trials = self.search.trials

@@ -92,10 +92,26 @@ def test_a_trial_that_fails_a_gate_cannot_win(world, judged):
     assert (result.failure, deployed(world)) == (None, {"tiny-chat_v1", result.search.winner})
 
 
-def test_what_was_live_before_is_never_retired(world, judged):
+def test_a_baseline_that_no_trial_beats_stays_and_the_verdict_says_so(world, judged):
+    search = world.sweep(*judged, "search=tpe", "search.keep=1", "generation.top_k=10,11").search
+    assert (deployed(world), search.verdict[:37]) == (
+        {search.baseline, search.winner},
+        "No trial did better than the baseline",
+    )
+
+
+def test_what_is_live_is_neither_changed_nor_retired(world, judged):
     live = {world.run(f"generation.top_k={top_k}").submission_id for top_k in (10, 40)}
-    search = world.sweep(*judged, "search=tpe", "search.keep=1", "generation.top_k=10,40,60,90").search
-    assert deployed(world) == {*live, search.winner}
+    configs = [world.registry.submissions.get(name).config for name in live]
+    search = [*judged, "search=tpe", "search.keep=1", "generation.top_k=10,40,60,90"]
+    result = world.sweep(*search).search
+    assert (deployed(world), len(result.ranked)) == ({*live, result.winner}, 4)
+    assert [world.registry.submissions.get(name).config for name in live] == configs
+    (again,) = world.call(api.redeploy, world.registry.submissions.all("inactive")[0].id)
+    world.sweep(*search)
+    assert deployed(world) == {*live, result.winner, again.submission_id}
+    with pytest.raises(ModelyardError, match="None of the search's 2 trials passed"):
+        world.sweep(*judged, "search=tpe", "generation.top_k=10,40", "stress.timeout=0.01", "stress.rounds=1")
 
 
 def test_an_outage_of_the_judge_stops_the_search_and_costs_no_trial(world, judged, server):
@@ -106,9 +122,23 @@ def test_an_outage_of_the_judge_stops_the_search_and_costs_no_trial(world, judge
     assert [trial.state for trial in world.sweep(*judged, *SEARCH).search.trials] == ["measured"] * 7
 
 
-def test_the_best_few_go_on_to_race(world, judged):
+def test_the_best_few_go_on_to_race_and_its_votes_overrule_the_search(world, judged):
     result = world.sweep(*judged, *SEARCH, "race=true")
-    assert set(result.race.racing) == deployed(world)
+    first, second = (trial.submission_id for trial in result.search.ranked[:2])
+    assert set(result.race.racing) == deployed(world) == {first, second}
+    world.registry.votes.add_file([(second, first, 1)] * 50)
+    world.reconcile()
+    for overrides in (["race=true"], ["search.keep=1"]):
+        again = world.sweep(*judged, *SEARCH, *overrides).search
+        assert (again.winner, deployed(world), f"Votes have beaten {first}" in again.verdict) == (
+            second,
+            {second},
+            True,
+        )
+    world.sweep(*judged, *SEARCH, "search.trials=12")
+    assert (second in deployed(world), first in deployed(world)) == (True, False)
+    change = api.races(registry=world.registry)[0].fleet_change
+    assert ("evaluation.part" in change, "evaluation.baseline" in change) == (False, False)
 
 
 def test_the_held_out_part_shares_no_prompt_with_the_search(write):
