@@ -46,7 +46,7 @@ def reconcile(
             registry.votes.drop_unvoted(now() - _BATTLES_STAY_OPEN)
             registry.battle_texts.drop_expired()
         for action in _race_actions(registry, dry_run):
-            say(say(_line(action, dry_run)))
+            say(_line(action, dry_run))
             actions.append(action)
         for action in _Pass(registry, site, chosen, dry_run).actions():
             stop_if_lease_lost()
