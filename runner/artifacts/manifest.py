@@ -11,7 +11,7 @@ from runner.formats.weight_format import WeightFormat
 MANIFEST = "modelyard-manifest.json"
 FORMAT_VERSION = 1
 
-Mode = Literal["none", "fp8", "fp8_block", "w4a16", "w4a16_opt", "w4a16_tuned", "recipe"]
+Mode = Literal["none", "fp8", "fp8_block", "int8", "mxfp4", "nvfp4a16", "w4a16", "w4a16_opt", "w4a16_tuned", "recipe"]
 
 
 class Stored(BaseModel):

@@ -9,7 +9,7 @@ from runner.formats.catalog import detect_format
 from runner.formats.declaration import read_declaration
 
 NOT_A_PARAMETER = re.compile(
-    r"(_scale|_scale_inv|_zero_point|\.weight_shape|g_idx|\.scales|\.qzeros"  # added by quantizers
+    r"(_scale|_scale_inv|_zero_point|\.weight_shape|g_idx|[._]scales|\.qzeros"  # added by quantizers
     r"|\.attn\.bias|\.attention\.bias|masked_bias|inv_freq|position_ids|e_score_correction_bias)$"  # buffers
 )
 
@@ -67,6 +67,6 @@ def count_parameters(config: Mapping[str, Any], tensors: Iterable[Tensor]) -> in
     for tensor in tensors:
         tied_copy = config.get("tie_word_embeddings") and tensor.name == "lm_head.weight"
         if not tied_copy and not NOT_A_PARAMETER.search(tensor.name):
-            packed = tensor.dtype == "I32" and tensor.name.endswith(("weight_packed", "qweight"))
-            total += tensor.count * (32 // bits if packed else 1)
+            packed = tensor.dtype in ("I32", "U8") and tensor.name.endswith(("weight_packed", "qweight", "_blocks"))
+            total += 8 * tensor.nbytes // bits if packed else tensor.count
     return total

@@ -14,7 +14,7 @@ class CalibrationSettings(Strict):
 
 
 class PlainQuantization(Strict):
-    mode: Literal["none", "fp8", "fp8_block"]
+    mode: Literal["none", "fp8", "fp8_block", "int8", "mxfp4", "nvfp4a16"]
 
 
 class GroupedQuantization(Strict):

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 
 from runner.formats.declaration import Declaration
+from runner.formats.fp4 import MXFP4, NVFP4A16
 from runner.formats.fp8 import FP8, FP8_BLOCK
+from runner.formats.int8 import INT8
 from runner.formats.tensor import Tensor
 from runner.formats.w4a16 import W4A16
 from runner.formats.weight_format import WeightFormat
 
-FORMATS = (FP8, FP8_BLOCK, W4A16)
+FORMATS = (FP8, FP8_BLOCK, INT8, W4A16, NVFP4A16, MXFP4)
 
 FORMAT_BY_MODE: Mapping[str, WeightFormat] = {
     mode: weight_format for weight_format in FORMATS for mode in weight_format.modes
@@ -28,7 +30,7 @@ def detect_format(declared: Declaration) -> WeightFormat | None:
 
 def original_weight(stored: Tensor) -> Tensor | None:
     """Returns the weight whose codes a tensor holds. Every format is asked, since a recipe can mix them."""
-    if len(stored.shape) == 2:
+    if len(stored.shape) == 2 and not stored.name.endswith("_scale"):
         for weight_format in FORMATS:
             if weight := weight_format.original_weight(stored):
                 return weight

@@ -20,6 +20,12 @@ class Declaration:
         groups = self.settings.get("config_groups") or {}
         return next((group["weights"] for group in groups.values() if group.get("weights")), {})
 
+    @property
+    def activations(self) -> Mapping[str, Any]:
+        """Returns the scheme for the inputs of those weights. It is empty if they are not quantized."""
+        groups = (self.settings.get("config_groups") or {}).values()
+        return next((group.get("input_activations") or {} for group in groups if group.get("weights")), {})
+
     def has_weights(self, number_type: str, bits: int) -> bool:
         return (self.weights.get("type"), self.weights.get("num_bits")) == (number_type, bits)
 

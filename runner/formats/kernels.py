@@ -131,3 +131,58 @@ def encode_int4(rows: Array, scales: Array, width: int, out: Array) -> tuple[flo
         for j in range(pairs.shape[0]):
             packed[j] = np.uint8(pairs[j] | (pairs[j] >> np.uint16(4)))
     return error, norm
+
+
+@_cached_by_type
+def encode_int8(rows: Array, scales: Array, out: Array) -> tuple[float, float]:
+    """Each row has one scale. Returns the squared error and the squared norm."""
+    error = norm = 0.0
+    for i in range(rows.shape[0]):
+        run, codes, scale, run_error, run_norm = rows[i], out[i], scales[i, 0], f32(0), f32(0)
+        for j in range(run.shape[0]):
+            quotient = f32(_widen(run[j]) / scale)
+            bits = quotient.view(u32)
+            rounded, _ = _round_like(run[j], u32(bits & u32(0x7FFFFFFF)))
+            signed = u32(u32(min(rounded, u32(0x43000000))) | u32(bits & u32(0x80000000))).view(f32)  # up to 128
+            level = u32(min(f32(signed + f32(2.0**23 + 256)).view(u32), u32(0x4B00017F)))
+            codes[j] = np.uint8(level & u32(255))
+            run_error = _plus_square(run_error, f32(f32(level.view(f32) - f32(2.0**23 + 256)) - quotient))
+            run_norm = _plus_square(run_norm, quotient)
+        error += np.float64(run_error) * np.float64(scale) ** 2
+        norm += np.float64(run_norm) * np.float64(scale) ** 2
+    return error, norm
+
+
+@_cached_by_type
+def encode_fp4(rows: Array, scales: Array, width: int, unit: float, vanishing: int, out: Array) -> tuple[float, float]:
+    """Stores a sign and one of 0, 0.5, 1, 1.5, 2, 3, 4 and 6, two to a byte.
+
+    A negative quotient keeps its sign unless its bits are at most `vanishing`. Returns the squared error and the
+    squared norm, which are summed in multiples of `unit` so that float32 holds them.
+    """
+    error = norm = 0.0
+    levels, spread = np.empty(rows.shape[1], np.uint8), np.empty(rows.shape[1], f32)
+    pairs, per_unit = levels.view(np.uint16), f32(1 / unit)
+    for i in range(rows.shape[0]):
+        for k in range(scales.shape[1]):  # so that the next loop runs over a whole row, and not over short groups
+            spread[k * width : (k + 1) * width] = scales[i, k]
+        run, run_error, run_norm = rows[i], f32(0), f32(0)
+        for j in range(run.shape[0]):
+            quotient = f32(_widen(run[j]) / spread[j]).view(u32)
+            size = u32(quotient & u32(0x7FFFFFFF))
+            clamped = u32(min(size, u32(0x40C00000)))  # 6
+            # Adding a power of two 2^22 times as large leaves one mantissa bit, rounded to even.
+            magic = u32(u32(max(u32(clamped & u32(0x7F800000)), u32(127 << 23))) + u32(22 << 23))
+            summed = f32(clamped.view(f32) + magic.view(f32))
+            code = u32(summed.view(u32) + u32(magic >> u32(22)) - u32(149 << 1))
+            sign = u32(u32(u32(quotient - u32(vanishing + 1)) & quotient) >> u32(28))
+            levels[j] = np.uint8(u32(u32(code & u32(7)) | u32(sign & u32(8))))
+            weight = f32(spread[j] * per_unit)
+            run_error = _plus_square(run_error, f32(f32(f32(summed - magic.view(f32)) - size.view(f32)) * weight))
+            run_norm = _plus_square(run_norm, f32(size.view(f32) * weight))
+        error += np.float64(run_error) * unit**2
+        norm += np.float64(run_norm) * unit**2
+        packed = out[i]
+        for j in range(pairs.shape[0]):
+            packed[j] = np.uint8(pairs[j] | (pairs[j] >> np.uint16(4)))
+    return error, norm

@@ -57,7 +57,7 @@ def _is_w4a16(declared: Declaration) -> bool:
 
 
 def _original_weight(stored: Tensor) -> Tensor | None:
-    if not stored.name.endswith("weight_packed"):
+    if stored.dtype != "I32" or not stored.name.endswith("weight_packed"):
         return None
     rows, packed_width = stored.shape
     return Tensor(stored.name.removesuffix("_packed"), stored.dtype, (rows, packed_width * _WEIGHTS_PER_INT32))

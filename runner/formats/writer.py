@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from runner.formats.tensor import Tensor
 
@@ -38,6 +38,14 @@ class Writer(RowWriter, Protocol):
 
     def config(self, ignore: Sequence[str]) -> dict[str, Any]:
         """Returns the `quantization_config`. `ignore` names the modules that stay unquantized."""
+
+
+@runtime_checkable
+class ScalesWholeWeights(Protocol):
+    """A writer that has to know a weight's largest value before it can quantize any of its rows."""
+
+    def with_peak(self, peak: float) -> RowWriter:
+        """`peak` is the largest size of any value in the weight, or in those that the engine joins it with."""
 
 
 def compressed_tensors_config(layout: str, ignore: Sequence[str], **schemes: Mapping[str, Any]) -> dict[str, Any]:

@@ -37,7 +37,11 @@ _KEPT = (
     r".*\.per_layer_model_projection$",
 )
 _FUSED_BY_VLLM = re.compile(r"[qkv]_proj|q_a_proj|kv_a_proj_with_mqa|(gate|up)_proj|experts\.\d+\..*|in_proj_(qkv|z)")
-_GATES_OF_LINEAR_ATTENTION = r".*\.linear_attn\.in_proj_[ab]"
+_JOINED = ("[qkv]_proj", "q_a_proj|kv_a_proj_with_mqa", "gate_proj|up_proj|w1|w3")
+NARROW_GATES = r".*\.linear_attn\.in_proj_[ab]$"
+"""These layers have a row for each head, which is less than a block, and vLLM joins them."""
+JOINED_ONLY_BY_VLLM = r".*\.linear_attn\.in_proj_(qkv|z|a|b)$"
+"""llmcompressor gives each of these a global scale of its own, and vLLM would use one for both of a pair."""
 
 
 @dataclass(frozen=True)
@@ -80,12 +84,20 @@ class Layers:
             (*self.ignore, *(name.removesuffix(".weight") for name in dropped)),
         )
 
-    def without_narrow_gates(self) -> "Layers":
-        """These layers have a row for each head, which is less than a block, and vLLM joins them."""
-        others = {name: self.linears[name] for name in self.linears if not re.match(_GATES_OF_LINEAR_ATTENTION, name)}
-        if len(others) == len(self.linears):
-            return self
-        return Layers(others, (*self.ignore, f"re:{_GATES_OF_LINEAR_ATTENTION}$"))
+    def without(self, pattern: str) -> "Layers":
+        others = {
+            name: linears
+            for name, linears in self.linears.items()
+            if not re.match(pattern, name.removesuffix(".weight"))
+        }
+        return self if len(others) == len(self.linears) else Layers(others, (*self.ignore, f"re:{pattern}"))
+
+
+def joined_name(name: str) -> str:
+    """Gives one name to the weights that vLLM joins into one matrix. Each expert has its own."""
+    for place, pattern in enumerate(_JOINED):
+        name = re.sub(rf"\.({pattern})\.weight$", f".joined_{place}", name)
+    return name
 
 
 def is_known(config: Mapping[str, Any]) -> bool:

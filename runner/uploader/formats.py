@@ -6,7 +6,7 @@ from runner.artifacts.manifest import Recipe
 from runner.checkpoint.tensors import Tensor
 from runner.formats.fp8 import BLOCK, Fp8
 from runner.formats.w4a16 import W4A16, Int4
-from runner.formats.writer import Quantized, RowWriter, Writer
+from runner.formats.writer import Quantized, RowWriter, ScalesWholeWeights, Writer
 
 __all__ = ["BLOCK", "Format", "Fp8", "Int4", "Quantized", "Transposed", "format_of"]
 
@@ -24,6 +24,10 @@ class Transposed:
     @property
     def rows_together(self) -> int:
         return self.weights[0].shape[1]
+
+    def with_peak(self, peak: float) -> "Transposed":
+        assert isinstance(self.inner, ScalesWholeWeights)
+        return Transposed(self.inner.with_peak(peak), self.weights)
 
     def outputs(self, weight: Tensor) -> list[Tensor]:
         return [output for projection in self.weights for output in self.inner.outputs(projection)]

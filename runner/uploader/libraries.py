@@ -12,6 +12,9 @@ from runner.checkpoint.auto_tokenizer import load_tokenizer
 from runner.checkpoint.loading import load_whole
 from runner.errors import ModelyardError
 from runner.formats.catalog import FORMAT_BY_MODE
+from runner.formats.writer import ScalesWholeWeights
+from runner.uploader.families import JOINED_ONLY_BY_VLLM
+from runner.uploader.formats import format_of
 from runner.uploader.spec import Calibration
 
 _KEPT = re.compile(
@@ -36,9 +39,7 @@ def quantize(
     model = load_whole(source, "auto", trust_remote_code)
     linears = {name: layer for name, layer in model.named_modules() if isinstance(layer, torch.nn.Linear)}
     kept = [
-        name
-        for name, layer in linears.items()
-        if layer is model.get_output_embeddings() or _KEPT.search(name) or layer.in_features % (recipe.group_size or 1)
+        name for name, layer in linears.items() if layer is model.get_output_embeddings() or _stays(name, layer, recipe)
     ]
     if len(kept) == len(linears):
         return None
@@ -48,6 +49,15 @@ def quantize(
         options = _auto_round_options(recipe, calibration) | {"trust_remote_code": trust_remote_code}
         return _auto_round(model, tokenizer, weight_format.scheme, kept, options, target)
     return _llmcompressor(model, tokenizer, kept, recipe, calibration, target)
+
+
+def _stays(name: str, layer: torch.nn.Linear, recipe: Recipe) -> bool:
+    """Says whether the layer stays unquantized."""
+    if isinstance(format_of(recipe), ScalesWholeWeights) and re.match(JOINED_ONLY_BY_VLLM, name):
+        return True
+    alignment = recipe.weight_format.alignment(recipe.group_size) if recipe.weight_format else None
+    group_size = alignment.size if alignment and not alignment.includes_rows else 1
+    return bool(_KEPT.search(name) or layer.in_features % group_size)
 
 
 def _llmcompressor(

@@ -1,6 +1,7 @@
 """The files that an artifact will have, and where each one's bytes come from."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,11 +12,20 @@ from runner.checkpoint.adapter import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from runner.checkpoint.checkpoint import CONFIG, INDEX, SINGLE_SHARD, Checkpoint
 from runner.checkpoint.source import Source
 from runner.checkpoint.tensors import StoredTensor, Tensor, encode_header
-from runner.formats.writer import RowWriter
-from runner.uploader.families import Layers, Linear, find_layers
+from runner.formats.writer import RowWriter, ScalesWholeWeights
+from runner.uploader.families import JOINED_ONLY_BY_VLLM, NARROW_GATES, Layers, Linear, find_layers, joined_name
 from runner.uploader.formats import Dropped, Transposed, format_of
 
 Patch = Callable[[StoredTensor, int, memoryview], memoryview]
+
+
+@dataclass(eq=False)
+class SharedPeak:
+    """The engine joins these weights into one layer, so a format with a global scale has to give them the same."""
+
+    items: list["Item"] = field(default_factory=list, repr=False)
+    value: float | None = None
+    """The largest size of any of their values. It is read when the first of them is about to be written."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,7 @@ class Item:
     patch: Patch | None = None
     stored_as: StoredTensor | None = None
     """If set, the tensor gets this name and type before it is patched."""
+    peak: SharedPeak | None = None
 
     @property
     def outputs(self) -> list[Tensor]:
@@ -129,7 +140,9 @@ def layers_to_quantize(checkpoint: Checkpoint, recipe: Recipe) -> Layers | None:
     if layers and writer and writer.row_multiple > 1:
         return layers.with_rows_in_multiples_of(writer.row_multiple)
     if layers and writer and writer.rows_together > 1:
-        return layers.without_narrow_gates()
+        return layers.without(NARROW_GATES)
+    if layers and isinstance(writer, ScalesWholeWeights):
+        return layers.without(JOINED_ONLY_BY_VLLM)
     return layers
 
 
@@ -139,6 +152,8 @@ def _shards(
     writer: RowWriter | None,
     patch: Patch | None,
 ) -> dict[str, Shard]:
+    peaks: dict[str, SharedPeak] = defaultdict(SharedPeak)
+
     def items_of(tensor: StoredTensor) -> Iterator[Item]:
         tensor_patch = patch if tensor.name in checkpoint.changes else None
         if tensor.name in checkpoint.dropped:
@@ -149,7 +164,11 @@ def _shards(
             return
         for linear in linears[tensor.name]:
             linear_writer = Transposed(writer, linear.turns_into) if linear.turns_into else writer
-            yield Item(checkpoint.weights, linear.stored, linear_writer, tensor_patch)
+            peak = peaks[joined_name(linear.weights[0].name)] if isinstance(writer, ScalesWholeWeights) else None
+            item = Item(checkpoint.weights, linear.stored, linear_writer, tensor_patch, peak=peak)
+            if peak:
+                peak.items.append(item)
+            yield item
 
     items = {name: [item for tensor in shard for item in items_of(tensor)] for name, shard in checkpoint.shards.items()}
     for name, (values, dtype) in checkpoint.added.items():

@@ -12,7 +12,7 @@ from runner.checkpoint.facts import NOT_A_PARAMETER
 from runner.checkpoint.source import Source
 from runner.checkpoint.tensors import ITEM_BYTES
 from runner.formats.floats import as_bytes, check_finite, narrow, widen
-from runner.formats.writer import Quantized
+from runner.formats.writer import Quantized, ScalesWholeWeights
 from runner.storage.folder import Chunk
 from runner.uploader.digests import Verifier
 from runner.uploader.output import Item, Shard
@@ -45,6 +45,7 @@ class Streamer:
 
     def shard(self, name: str, shard: Shard, errors: dict[str, float]) -> Iterator[Chunk]:
         """Ends only once the source is verified, so a writer never finishes a file of wrong bytes."""
+        self._find_peaks(shard.items)
         verifier, header = Verifier(shard.source, name), shard.header
         if shard.source:
             own_bytes = sum(item.tensor.nbytes for item in shard.items if not item.stored_as)
@@ -66,6 +67,18 @@ class Streamer:
                     held.clear()
             self._advance(len(data))
         verifier.check()
+
+    def _find_peaks(self, items: Sequence[Item]) -> None:
+        """It reads those weights an extra time, since holding them until their peak is known would take gigabytes."""
+        unknown = dict.fromkeys(item.peak for item in items if item.peak and item.peak.value is None)
+        reads = [(peak, blocks) for peak in unknown for item in peak.items for blocks in _reads([item])]
+        tasks = ((blocks[-1].end - blocks[0].start, partial(_largest, blocks)) for _, blocks in reads)
+        largest = dict.fromkeys(unknown, 0.0)
+        for (peak, _), value in zip(reads, self._in_order(tasks), strict=True):
+            largest[peak] = max(largest[peak], value)
+            self._advance(0)
+        for peak, value in largest.items():
+            peak.value = value
 
     def _in_order(self, tasks: Iterable[tuple[int, Callable[[], T]]]) -> Iterator[T]:
         """The files that are open share the budget, so the last one, or the only one, gets every worker."""
@@ -132,6 +145,17 @@ def _process(blocks: list[_Block]) -> tuple[memoryview, list[tuple[_Block, Quant
     return data, [(block, _transform(block, data[block.start - base : block.end - base])) for block in blocks]
 
 
+def _largest(blocks: list[_Block]) -> float:
+    """The blocks are of one item."""
+    from runner.formats import rounding  # numba is slow to import, and a copy does not need it
+
+    item, start = blocks[0].item, blocks[0].start
+    data = memoryview(item.source.read(item.tensor.file, start, blocks[-1].end - start))
+    return rounding.largest(
+        item.tensor, item.patch(item.tensor, start - item.tensor.offset, data) if item.patch else data
+    )
+
+
 def _transform(block: _Block, data: memoryview) -> Quantized:
     item, tensor, skipped = block.item, block.item.tensor, block.start - block.item.tensor.offset
     if item.stored_as:
@@ -140,6 +164,9 @@ def _transform(block: _Block, data: memoryview) -> Quantized:
         tensor, skipped = item.stored_as, skipped // ITEM_BYTES[tensor.dtype] * ITEM_BYTES[item.stored_as.dtype]
     if item.patch:
         data = item.patch(tensor, skipped, data)
+    if item.peak:
+        assert isinstance(item.format, ScalesWholeWeights) and item.peak.value is not None
+        return item.format.with_peak(item.peak.value).quantize(tensor, data, not skipped)
     if item.format:
         return item.format.quantize(tensor, data, not skipped)
     if "scale" in tensor.name or not NOT_A_PARAMETER.search(tensor.name):  # a mask may be infinite

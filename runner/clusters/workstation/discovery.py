@@ -2,6 +2,7 @@
 
 import csv
 import json
+import math
 import os
 import shutil
 import subprocess
@@ -11,10 +12,17 @@ from typing import Literal
 
 from runner.errors import InputError, ModelyardError, first_line
 
-_ALL_FORMATS = ("fp8", "fp8_block", "w4a16")
-_OLDEST_NVIDIA_TO_QUANTIZE = 7.5
-"""This compute capability, Turing's, is the least that vLLM's kernels for any of the formats take."""
-_AMD_WITH_FP8 = ("gfx94", "gfx95", "gfx12")
+_COMPUTE_CAPABILITIES = {
+    **dict.fromkeys(("fp8", "fp8_block", "w4a16", "nvfp4a16"), (7.5, math.inf)),
+    "int8": (7.5, 10),
+    "mxfp4": (8, math.inf),
+}
+"""vLLM has kernels for each format on NVIDIA's GPUs from the first of these, and below the second."""
+_AMD_ARCHITECTURES = {
+    **dict.fromkeys(("fp8", "fp8_block"), ("gfx94", "gfx95", "gfx12")),
+    **dict.fromkeys(("w4a16", "int8"), ("gfx",)),
+    "mxfp4": ("gfx95",),
+}
 
 
 @dataclass(frozen=True)
@@ -70,7 +78,7 @@ def _nvidia() -> list[FoundGpu]:
                 name,
                 float(total) / 1024,
                 float(used) / 1024,
-                _ALL_FORMATS if float(capability) >= _OLDEST_NVIDIA_TO_QUANTIZE else (),
+                tuple(kind for kind, (low, high) in _COMPUTE_CAPABILITIES.items() if low <= float(capability) < high),
             )
             for uuid, name, total, used, capability in csv.reader(text.splitlines(), skipinitialspace=True)
         ]
@@ -94,7 +102,7 @@ def _amd() -> list[FoundGpu]:
                 card["card series"],
                 int(card["vram total memory (b)"]) / 2**30,
                 int(card["vram total used memory (b)"]) / 2**30,
-                _ALL_FORMATS if card["gfx version"].startswith(_AMD_WITH_FP8) else ("w4a16",),
+                tuple(kind for kind, able in _AMD_ARCHITECTURES.items() if card["gfx version"].startswith(able)),
             )
             for index, card in enumerate(sorted(cards, key=lambda card: int(card["node id"])))
         ]

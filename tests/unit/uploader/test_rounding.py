@@ -19,6 +19,7 @@ from tests.uploads import (
 )
 
 RECIPES = [{"mode": "fp8"}, {"mode": "fp8_block"}, {"mode": "w4a16", "group_size": 64}]
+RECIPES += [{"mode": mode} for mode in ("int8", "mxfp4", "nvfp4a16")]
 LAYER = "model.layers.0.mlp.up_proj.weight"
 
 
@@ -38,10 +39,26 @@ def hard_cases(weights):
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
-@pytest.mark.parametrize(("mode", "scheme"), [("fp8", "FP8_DYNAMIC"), ("fp8_block", "FP8_BLOCK")])
+@pytest.mark.parametrize(("mode", "scheme"), [("fp8", "FP8_DYNAMIC"), ("fp8_block", "FP8_BLOCK"), ("int8", "W8A8")])
 def test_equal_to_llmcompressor_bit_for_bit(tmp_path, dtype, mode, scheme):
     source = tiny.chat_model(tmp_path / "source", dtype=dtype)
     edit_weights(source, hard_cases)
+    theirs = by_llmcompressor(source, tmp_path / "theirs", scheme)
+    assert_same_bits(tensors(stored(source, tmp_path / "ours", mode)), tensors(theirs))
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float32"])
+@pytest.mark.parametrize(("mode", "scheme"), [("mxfp4", "MXFP4"), ("nvfp4a16", "NVFP4A16")])
+def test_four_bit_floats_equal_llmcompressors_bit_for_bit(tmp_path, dtype, mode, scheme):
+    def below_the_largest_power_of_two(weights):
+        hard_cases(weights)
+        weights["model.layers.0.self_attn.o_proj.weight"].zero_()
+        weights["model.layers.1.self_attn.o_proj.weight"].mul_(1e-3)
+        for weight in weights.values():
+            weight.clamp_(-0.8 * torch.finfo(weight.dtype).max, 0.8 * torch.finfo(weight.dtype).max)
+
+    source = tiny.chat_model(tmp_path / "source", dtype=dtype)
+    edit_weights(source, below_the_largest_power_of_two)
     theirs = by_llmcompressor(source, tmp_path / "theirs", scheme)
     assert_same_bits(tensors(stored(source, tmp_path / "ours", mode)), tensors(theirs))
 
@@ -72,19 +89,30 @@ def test_each_tensors_error_is_measured(tiny_model, tmp_path, recipe):
     errors = json.loads((out / "modelyard-errors.json").read_text())
     expected = {name: float((served[name] - exact[name]).norm() / exact[name].float().norm()) for name in errors}
     assert len(errors) == 14
-    assert errors == pytest.approx(expected, abs=2e-4)
+    tolerance = 4e-4 if recipe["mode"] == "nvfp4a16" else 2e-4  # transformers rounds those weights to bfloat16
+    assert errors == pytest.approx(expected, abs=tolerance)
     assert manifest(out).weight_error.worst == max(errors.values())
 
 
-def test_a_real_model_is_equal_to_llmcompressor(smollm, tmp_path):
-    ours, theirs = stored(smollm, tmp_path / "ours"), by_llmcompressor(smollm, tmp_path / "theirs")
+@pytest.mark.parametrize(
+    ("mode", "scheme"),
+    [
+        ("fp8", "FP8_DYNAMIC"),
+        *(
+            pytest.param(*case, marks=pytest.mark.long)
+            for case in [("int8", "W8A8"), ("mxfp4", "MXFP4"), ("nvfp4a16", "NVFP4A16")]
+        ),
+    ],
+)
+def test_a_real_model_is_equal_to_llmcompressor(smollm, tmp_path, mode, scheme):
+    ours, theirs = stored(smollm, tmp_path / "ours", mode), by_llmcompressor(smollm, tmp_path / "theirs", scheme)
     assert_same_bits(tensors(ours), tensors(theirs))
     ours, theirs = (json.loads((f / "config.json").read_text())["quantization_config"] for f in (ours, theirs))
-    assert "scale_dtype" not in json.dumps(ours)
+    assert ("scale_dtype" in json.dumps(ours)) == ("fp4" in mode)
     ours, theirs = (QuantizationConfig(**config).config_groups["group_0"] for config in (ours, theirs))
     for part in ("weights", "input_activations"):
-        calibration = {"observer"}  # says how the scales were found, and plays no part in loading
-        ours_, theirs_ = (getattr(each, part).model_dump(exclude=calibration) for each in (ours, theirs))
+        calibration = {"observer", "zp_dtype"}  # a symmetric scheme is loaded without these
+        ours_, theirs_ = (each.model_dump(include={part}, exclude={part: calibration}) for each in (ours, theirs))
         assert ours_ == theirs_
 
 
