@@ -8,16 +8,17 @@ from itertools import pairwise, product
 from typing import Any
 
 from runner.cache import recall, remember
-from runner.checkpoint.audit import Audit, Shape, Shapes, compare
+from runner.checkpoint import plain_families
+from runner.checkpoint.audit import Audit, Shape, Shapes
 from runner.checkpoint.facts import architecture, text_config
 from runner.checkpoint.names import some_of
-from runner.checkpoint.plain_families import needed_shapes, tied_pair
 from runner.checkpoint.tensors import StoredTensor
 from runner.checkpoint.unpacking import BYTE_TYPES, KNOWN_METHODS, unpacked
 from runner.errors import InputError, first_line
 from runner.formats.declaration import read_declaration
+from runner.install import is_full_install
 
-_RULES_VERSION = 1
+_RULES_VERSION = 2
 """Verdicts are cached, so a change to `empty_model.py` needs a new number."""
 _COMPUTED_BUFFER = re.compile(r"(\.attn\.bias|\.attention\.bias|\.masked_bias|inv_freq|position_ids)$")
 _PART_OF_AN_EXPERT = re.compile(r"(.+\.experts\.)(\d+)\.(.+)")
@@ -39,7 +40,7 @@ def account(
     has_its_own_code = trust_remote_code and any(name.startswith("AutoModel") for name in config.get("auto_map") or ())
     is_plainly_broken = any("lora_" in name or not tensor.count for name, tensor in tensors.items())
     if audit.faults and has_its_own_code and not is_plainly_broken:
-        return Audit(not_checked_because="it is built by code of its own")
+        return Audit(not_checked_because="it is built by code of its own", needs_full_install=audit.needs_full_install)
     if audit.faults and declared and _differs_only_in_whole_experts(audit, config, found):
         return Audit(not_checked_because="its quantizer has laid the experts out in a way of its own")
     if audit.faults:
@@ -69,9 +70,22 @@ def _of_a_quantized_model(repo: str, tensors: Mapping[str, StoredTensor]) -> Sha
 
 
 def _audit(repo: str, config: Mapping[str, Any], found: Shapes) -> Audit:
-    needed: Mapping[str, Shape] | None = needed_shapes(config)
-    if needed and not (quick := compare(found, needed, tied_pair(config))).faults:
-        return quick
+    by_the_table = plain_families.audit(config, found)
+    is_accepted = by_the_table is not None and not by_the_table.faults
+    if by_the_table is not None and (not is_full_install() or (is_accepted and not _has_a_tower_to_check(config))):
+        return by_the_table
+    if not is_full_install():
+        return Audit(not_checked_because="the light install has no transformers", needs_full_install=True)
+    audit = _by_transformers(repo, config, found)
+    return audit.model_copy(update={"needs_full_install": not is_accepted})
+
+
+def _has_a_tower_to_check(config: Mapping[str, Any]) -> bool:
+    """transformers loads a tower although it never runs here. It does not know the experts of every quantizer."""
+    return "vision_config" in config and not read_declaration(config)
+
+
+def _by_transformers(repo: str, config: Mapping[str, Any], found: Shapes) -> Audit:
     question = ("audit", _RULES_VERSION, version("transformers"), config, found)
     if known := recall(*question):
         return Audit.model_validate(known)

@@ -47,6 +47,7 @@ def adapted(base: Checkpoint, source: Source, audit: Audit, in_full: bool) -> Ch
         changes, complete = None, False
     if not complete and not audit.not_checked_because:
         _ask_peft(adapter, base)
+        checkpoint = replace(checkpoint, needs_full_install=True)
     if changes is None or (not complete and audit.not_checked_because):
         return replace(checkpoint, merged_by_peft=adapter)
     checkpoint = replace(checkpoint, changes=changes)

@@ -19,6 +19,8 @@ class Audit(BaseModel):
     tied: tuple[str, str] | None = None
     """These are the names of the embedding and of the head, if the config says that they are one tensor."""
     not_checked_because: str | None = None
+    needs_full_install: bool = False
+    """Whether only transformers can judge these tensors."""
 
     @property
     def faults(self) -> int:

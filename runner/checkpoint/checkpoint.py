@@ -68,6 +68,8 @@ class Checkpoint:
     corrections: tuple[str, ...] = ()
     """These name what release 0.1 got wrong about such a source. They keep its artifacts from being reused."""
     notes: tuple[str, ...] = ()
+    needs_full_install: bool = False
+    """Whether reading it takes transformers or PEFT."""
 
     @classmethod
     def read(cls, source: Source, trust_remote_code: bool = False, base: Source | None = None) -> "Checkpoint":

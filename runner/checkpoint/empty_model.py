@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from copy import deepcopy
 from typing import Any
 
 import torch
@@ -12,18 +11,15 @@ from transformers.core_model_loading import WeightRenaming, rename_source_key, r
 
 from runner.checkpoint.audit import Audit, Shape, Shapes, compare
 from runner.checkpoint.facts import architecture, has_another_task
-from runner.diagnosis import quiet_unless_verbose
+from runner.checkpoint.transformers_config import config_object, known_type
 from runner.errors import first_line
 
 _FUSED_EXPERTS = re.compile(r"(.*\.experts)\.(gate_up|down)_proj")
 
-quiet_unless_verbose("transformers")
-
 
 def build_empty(config: Mapping[str, Any]) -> Any:
     """Builds the class that an engine would, and never runs code that comes with the model."""
-    settings = {key: value for key, value in config.items() if key not in ("quantization_config", "auto_map")}
-    model_config = transformers.AutoConfig.for_model(**deepcopy(settings))
+    model_config = config_object({key: value for key, value in config.items() if key != "quantization_config"})
     with torch.device("meta"):
         if has_another_task(config):
             return getattr(transformers, architecture(config))(model_config)
@@ -40,7 +36,7 @@ def generator_class(model_config: Any) -> Any:
 
 def audit(config: Mapping[str, Any], found: Shapes) -> Audit:
     """Holds the tensors against each layout that a checkpoint may have, and returns the nearest one's faults."""
-    if config["model_type"] not in transformers.CONFIG_MAPPING:
+    if known_type(config) not in transformers.CONFIG_MAPPING:
         return Audit(not_checked_because=f"transformers does not know {config['model_type']}")
     try:
         model = build_empty(config)

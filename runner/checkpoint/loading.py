@@ -1,5 +1,6 @@
 """Loads a checkpoint with transformers, which on its own would fill a missing tensor with random numbers."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,44 +8,68 @@ from typing import Any
 
 import transformers
 from transformers.conversion_mapping import get_checkpoint_conversion_mapping, register_checkpoint_conversion_mapping
-from transformers.core_model_loading import Concatenate, MergeModulelist, WeightConverter
+from transformers.core_model_loading import Concatenate, MergeModulelist, Transpose, WeightConverter
 
 from runner.checkpoint.empty_model import generator_class
+from runner.checkpoint.families import KNOWN_TO_TRANSFORMERS_AS, family_of
 from runner.checkpoint.names import some_of
-
-_ONLY_FUSED = ("qwen3_vl_moe", "gemma4", "gemma4_text")
+from runner.checkpoint.transformers_config import config_object
+from runner.checkpoint.widening import has_experts_to_widen, widened
 
 transformers.logging.disable_progress_bar()
 
 
 def load_whole(folder: Path, dtype: Any, trust_remote_code: bool, classify: bool = False) -> Any:
     """Raises ValueError if a tensor is missing. Quantized weights are widened to `dtype`."""
-    config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=trust_remote_code)
+    settings = json.loads((folder / "config.json").read_bytes())
     options: dict[str, Any] = {"dtype": dtype, "trust_remote_code": trust_remote_code}
-    if (getattr(config, "quantization_config", None) or {}).get("quant_method") == "compressed-tensors":
-        options["quantization_config"] = transformers.CompressedTensorsConfig(dequantize=True)
+    if settings["model_type"] in KNOWN_TO_TRANSFORMERS_AS:
+        config = options["config"] = config_object(settings)
+    else:
+        config = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=trust_remote_code)
+    method = (getattr(config, "quantization_config", None) or {}).get("quant_method")
     loader = transformers.AutoModelForSequenceClassification if classify else generator_class(config)
+    source: Path | None = folder
+    if method == "compressed-tensors" and has_experts_to_widen(folder):
+        del config.quantization_config
+        source, options["config"], options["state_dict"] = None, config, widened(folder)
+        options["generation_config"] = _generation_config(folder, config)
+        loader = loader._model_mapping[type(config)]  # an Auto class insists on a folder
+    elif method == "compressed-tensors":
+        options["quantization_config"] = transformers.CompressedTensorsConfig(dequantize=True)
+    elif method == "mxfp4":
+        options["quantization_config"] = transformers.Mxfp4Config(dequantize=True)
     with _separate_experts(config.model_type):
-        model, report = loader.from_pretrained(folder, output_loading_info=True, **options)
+        model, report = loader.from_pretrained(source, output_loading_info=True, **options)
     if missing := sorted(report["missing_keys"]):
         raise ValueError(f"the checkpoint lacks {some_of(missing)}")
     return model
 
 
+def _generation_config(folder: Path, config: Any) -> Any:
+    if (folder / "generation_config.json").exists():
+        return transformers.GenerationConfig.from_pretrained(folder)
+    return transformers.GenerationConfig.from_model_config(config)
+
+
 @contextmanager
 def _separate_experts(model_type: str) -> Iterator[None]:
     """transformers knows the experts of some families only fused, and quantizers write them one by one."""
-    own = get_checkpoint_conversion_mapping(model_type)
-    if model_type not in _ONLY_FUSED:
+    family, own = family_of({"model_type": model_type}), get_checkpoint_conversion_mapping(model_type)
+    layouts = family.expert_layouts if family else ("separate",)
+    if "separate" not in layouts or (layouts[0] == "separate" and model_type != "qwen3_vl_moe"):
         yield
         return
+    turned = [Transpose(1, 2)] if layouts[0] == "transposed" else []
     separate = [
         WeightConverter(
             ["experts.*.gate_proj.weight", "experts.*.up_proj.weight"],
             "experts.gate_up_proj",
-            operations=[MergeModulelist(dim=0), Concatenate(dim=1)],
+            operations=[MergeModulelist(dim=0), Concatenate(dim=1), *turned],
         ),
-        WeightConverter("experts.*.down_proj.weight", "experts.down_proj", operations=[MergeModulelist(dim=0)]),
+        WeightConverter(
+            "experts.*.down_proj.weight", "experts.down_proj", operations=[MergeModulelist(dim=0), *turned]
+        ),
     ]
     register_checkpoint_conversion_mapping(model_type, [*separate, *(own or ())], overwrite=True)
     try:

@@ -1,94 +1,101 @@
-"""The tensors of the commonest architectures, worked out with no torch, which takes seconds to import.
+"""The tensors of a family in `families.py`, worked out with no torch, which takes seconds to import.
 
 This can only accept a checkpoint. Whatever does not match it is judged by transformers, in `empty_model.py`.
 """
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from typing import Any
 
-from runner.checkpoint.audit import Shape
-from runner.checkpoint.facts import architecture
+from runner.checkpoint.audit import Audit, Shape, Shapes, compare
+from runner.checkpoint.facts import architecture, has_another_task, text_config
+from runner.checkpoint.families import Family, family_of
+from runner.checkpoint.layer_parts import ExpertLayout
+from runner.checkpoint.layers import language_settings, layers_of
 
 EMBEDDING, HEAD = "model.embed_tokens.weight", "lm_head.weight"
-_GEMMAS = ("gemma2", "gemma3_text")
-_FAMILIES = ("llama", "mistral", "mixtral", "phi3", "qwen2", "qwen3", "qwen3_moe", *_GEMMAS)
-_WITH_HEAD_NORMS = ("qwen3", "qwen3_moe", "gemma3_text")
-_NOT_PLAIN = ("attention_bias", "mlp_bias", "mlp_only_layers", "vision_config", "per_layer_config")
+TOWER = re.compile(
+    r"(model\.)?(vision_tower|vision_model|visual|multi_modal_projector|audio_tower|embed_(vision|audio))\."
+)
+"""An engine that only chats does not load these."""
+_NESTINGS = {"model.language_model.": HEAD, "language_model.model.": f"language_model.{HEAD}"}
+"""A multimodal checkpoint may keep its language model under one of these, and then its head has that name."""
+_LAYER_NUMBER = re.compile(r"(?:model\.|language_model\.)+layers\.(\d+)\.")
+_MOST_TENSORS = 1_000_000
 
 
-def needed_shapes(config: Mapping[str, Any]) -> dict[str, Shape] | None:
-    """Returns None for another family, and for a config that leaves a size to its default."""
-    if config["model_type"] not in _FAMILIES or any(map(config.get, _NOT_PLAIN)):
+def needed_shapes(
+    config: Mapping[str, Any], layout: ExpertLayout | None = None, nesting: str = "model."
+) -> dict[str, Shape] | None:
+    """Lists the language model's. Returns None for another family, and for a config that leaves out a size."""
+    family = family_of(config)
+    if family is None or (has_another_task(config) and not _gives_scores(config)):
         return None
     try:
-        shapes = dict(_shapes(config))
-    except (KeyError, TypeError, ZeroDivisionError):
+        shapes = dict(islice(_shapes(config, family, layout or family.expert_layouts[0], nesting), _MOST_TENSORS))
+    except (LookupError, TypeError, ValueError, AttributeError, ZeroDivisionError):
         return None
-    return shapes if all(type(size) is int for shape in shapes.values() for size in shape) else None
+    is_whole = len(shapes) < _MOST_TENSORS and all(type(size) is int for shape in shapes.values() for size in shape)
+    return shapes if is_whole else None
 
 
-def tied_pair(config: Mapping[str, Any]) -> tuple[str, str] | None:
-    is_tied = config.get("tie_word_embeddings", config["model_type"] in _GEMMAS)
-    return (EMBEDDING, HEAD) if is_tied and not _gives_scores(config) else None
+def tied_pair(config: Mapping[str, Any], nesting: str = "model.") -> tuple[str, str] | None:
+    """In a multimodal config the outer setting counts."""
+    family = family_of(config)
+    usual = bool(family and family.defaults.get("tie_word_embeddings"))
+    is_tied = config.get("tie_word_embeddings", usual or text_config(config).get("tie_word_embeddings"))
+    pair = f"{nesting}embed_tokens.weight", _NESTINGS.get(nesting, HEAD)
+    return pair if is_tied and not _gives_scores(config) else None
+
+
+def audit(config: Mapping[str, Any], found: Shapes) -> Audit | None:
+    """Returns the faults of the nearest layout, or None if the table has no answer. It passes over any tower."""
+    family, nesting = family_of(config), _nesting(found) if "vision_config" in config else "model."
+    of_the_language = {name: shape for name, shape in found.items() if not is_not_loaded(name, config)}
+    audits = []
+    for layout in family.expert_layouts if family else ():
+        needed = needed_shapes(config, layout, nesting)
+        if needed is None:
+            return None
+        audits.append(compare(of_the_language, needed, tied_pair(config, nesting)))
+        if not audits[-1].faults:
+            break
+    return min(audits, key=lambda result: result.faults, default=None)
+
+
+def is_not_loaded(name: str, config: Mapping[str, Any]) -> bool:
+    """Says whether the tensor is in a tower, or in a layer that only speeds decoding up."""
+    text, layer = text_config(config), _LAYER_NUMBER.match(name)
+    if layer and isinstance(extra := text.get("num_nextn_predict_layers"), int):
+        return int(layer[1]) - text.get("num_hidden_layers", 0) in range(extra)
+    if name.startswith("mtp."):
+        return str(config["model_type"]).startswith(("qwen3_5", "qwen3_next"))
+    return "vision_config" in config and TOWER.match(name) is not None
+
+
+def _nesting(names: Collection[str]) -> str:
+    return next((nesting for nesting in _NESTINGS if f"{nesting}norm.weight" in names), "model.")
 
 
 def _gives_scores(config: Mapping[str, Any]) -> bool:
     return architecture(config).endswith("ForSequenceClassification")
 
 
-def _shapes(config: Mapping[str, Any]) -> Iterator[tuple[str, Shape]]:
-    hidden, vocabulary = config["hidden_size"], config["vocab_size"]
-    yield EMBEDDING, (vocabulary, hidden)
-    layer = [*_norms(config), *_attention(config), *_feed_forward(config)]
-    for number in range(config["num_hidden_layers"]):
-        yield from ((f"model.layers.{number}.{name}", shape) for name, shape in layer)
-    yield "model.norm.weight", (hidden,)
-    yield ("score.weight", (len(config["id2label"]), hidden)) if _gives_scores(config) else (HEAD, (vocabulary, hidden))
-
-
-def _norms(config: Mapping[str, Any]) -> Iterator[tuple[str, Shape]]:
-    around_the_mlp = ("pre_feedforward", "post_feedforward") if config["model_type"] in _GEMMAS else ()
-    for place in ("input", "post_attention", *around_the_mlp):
-        yield f"{place}_layernorm.weight", (config["hidden_size"],)
-
-
-def _attention(config: Mapping[str, Any]) -> Iterator[tuple[str, Shape]]:
-    family, hidden, heads = config["model_type"], config["hidden_size"], config["num_attention_heads"]
-    has_a_default = family in ("qwen3", *_GEMMAS)
-    width = config["head_dim"] if has_a_default else config.get("head_dim") or hidden // heads
-    queries, keys = heads * width, config["num_key_value_heads"] * width
-    rows = {"qkv": queries + 2 * keys} if family == "phi3" else {"q": queries, "k": keys, "v": keys}
-    for part, count in rows.items():
-        yield f"self_attn.{part}_proj.weight", (count, hidden)
-        if family == "qwen2":
-            yield f"self_attn.{part}_proj.bias", (count,)
-    yield "self_attn.o_proj.weight", (hidden, queries)
-    if family in _WITH_HEAD_NORMS:
-        yield from ((f"self_attn.{part}_norm.weight", (width,)) for part in "qk")
-
-
-def _feed_forward(config: Mapping[str, Any]) -> Iterator[tuple[str, Shape]]:
-    family, hidden = config["model_type"], config["hidden_size"]
-
-    def block(
-        prefix: str, inner: int, names: tuple[str, ...] = ("gate_proj", "up_proj", "down_proj")
-    ) -> Iterator[tuple[str, Shape]]:
-        shapes = ((inner, hidden), (inner, hidden), (hidden, inner))
-        return ((f"{prefix}.{name}.weight", shape) for name, shape in zip(names, shapes, strict=True))
-
-    if family == "phi3":
-        yield "mlp.gate_up_proj.weight", (2 * config["intermediate_size"], hidden)
-        yield "mlp.down_proj.weight", (hidden, config["intermediate_size"])
-    elif family == "mixtral":
-        yield "block_sparse_moe.gate.weight", (config["num_local_experts"], hidden)
-        for expert in range(config["num_local_experts"]):
-            yield from block(f"block_sparse_moe.experts.{expert}", config["intermediate_size"], ("w1", "w3", "w2"))
-    elif family == "qwen3_moe" and config["decoder_sparse_step"] == 1:
-        experts = config.get("num_experts") or config["num_local_experts"]
-        yield "mlp.gate.weight", (experts, hidden)
-        for expert in range(experts):
-            yield from block(f"mlp.experts.{expert}", config["moe_intermediate_size"])
-    elif family == "qwen3_moe":
-        raise KeyError("only some of its layers have experts")
-    else:
-        yield from block("mlp", config["intermediate_size"])
+def _shapes(
+    config: Mapping[str, Any], family: Family, layout: ExpertLayout, nesting: str
+) -> Iterator[tuple[str, Shape]]:
+    settings, layers = language_settings(config), layers_of(config, layout)
+    hidden, vocabulary = settings["hidden_size"], settings["vocab_size"]
+    yield f"{nesting}embed_tokens.weight", (vocabulary, hidden)
+    for layer in layers:
+        for part in family.layer:
+            yield from ((f"{nesting}layers.{layer.number}.{name}", shape) for name, shape in part(layer))
+    for part in family.besides_the_layers:
+        yield from ((nesting + name, shape) for name, shape in part(layers[0]))
+    if _gives_scores(config):
+        yield "score.weight", (len(config["id2label"]), hidden)
+        return
+    yield _NESTINGS.get(nesting, HEAD), (vocabulary, hidden)
+    if settings.get("lm_head_bias"):
+        yield "lm_head.bias", (vocabulary,)

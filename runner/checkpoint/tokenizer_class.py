@@ -12,9 +12,17 @@ from importlib.metadata import version
 from runner.cache import recall, remember
 from runner.checkpoint.checkpoint import CONFIG, Checkpoint
 from runner.checkpoint.companions import WrittenFile
+from runner.checkpoint.families import family_of
+from runner.install import is_full_install
 
 _SETTINGS = "tokenizer_config.json"
 _PLAIN_CLASS = "PreTrainedTokenizerFast"
+PASS_OVER_THE_CLASS = (
+    *("deepseek_v2", "deepseek_v3", "deepseek_v32", "glm4_moe", "glm4_moe_lite", "granite", "granitemoe"),
+    *("minimax_m2", "ministral3", "mistral", "mistral3", "mixtral", "olmo2", "olmo3", "phi3"),
+    *("qwen2", "qwen3_5", "qwen3_5_moe", "qwen3_5_moe_text"),
+)
+"""For these of the streamed families, transformers does not use the class that the checkpoint names."""
 _PROBE = "hello there, my friend"
 
 
@@ -34,6 +42,10 @@ def with_a_working_tokenizer_class(checkpoint: Checkpoint) -> Checkpoint:
 def _garbles(checkpoint: Checkpoint, settings: dict[str, object]) -> bool:
     vocabulary = checkpoint.companion("tokenizer.json") or b""
     if b'"ByteLevel"' not in vocabulary:
+        return False
+    if family_of(checkpoint.config):
+        return checkpoint.config["model_type"] not in PASS_OVER_THE_CLASS
+    if not is_full_install():  # the uploader has the full one for such a family
         return False
     question = ("garbles", version("transformers"), checkpoint.config["model_type"], settings["tokenizer_class"])
     if (answer := recall(*question)) is None:

@@ -39,6 +39,7 @@ def read_trained(
             f"Rename that file to {SINGLE_SHARD}, and remove transformers_weights from config.json.",
         )
     audit = account(repo, checkpoint.config, by_name(checkpoint.tensors, repo), trust_remote_code)
+    checkpoint = replace(checkpoint, needs_full_install=audit.needs_full_install)
     if reason := audit.not_checked_because:
         checkpoint = checkpoint.noting(f"the tensors of {repo} were not checked, as {reason}")
     if audit.tied:

@@ -4,11 +4,12 @@ from runner import units
 from runner.artifacts.manifest import Recipe
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.facts import architecture, quantized_as
+from runner.checkpoint.families import family_of
 from runner.config.quantization import PlainQuantization, Quantization, RecipeQuantization
 from runner.errors import InputError
 from runner.formats.catalog import format_named
 from runner.formats.w4a16 import W4A16
-from runner.uploader.families import find_layers
+from runner.uploader.families import find_layers, require_a_usable_format
 
 GROUP_SIZES = W4A16.group_sizes
 
@@ -48,12 +49,20 @@ def library_memory(checkpoint: Checkpoint, recipe: Recipe) -> int:
 
 def _check_the_experts(checkpoint: Checkpoint, recipe: Recipe) -> None:
     repo = checkpoint.source.repo
-    if recipe.weight_format and any(tensor.name.endswith(".experts.down_proj_bias") for tensor in checkpoint.tensors):
+    require_a_usable_format(checkpoint, recipe.format)
+    family = family_of(checkpoint.config)
+    if (
+        recipe.weight_format
+        and not family
+        and any(tensor.name.endswith(".experts.down_proj_bias") for tensor in checkpoint.tensors)
+    ):
         raise InputError(
             f"The experts of {repo} have biases, and no engine loads what {recipe.mode} makes of those.",
             "Use quantization=none, or name a release that its publisher has quantized.",
         )
-    can_be_transposed = checkpoint.config["model_type"] == "qwen3_vl_moe"
+    can_be_transposed = checkpoint.config["model_type"] == "qwen3_vl_moe" or (
+        family and family.expert_layouts[0] == "transposed"
+    )
     layers = find_layers(checkpoint) if recipe.mode == "none" and not can_be_transposed else None
     for name, linears in layers.linears.items() if layers else ():
         if linears[0].turns_into:

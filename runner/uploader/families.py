@@ -7,21 +7,28 @@ from typing import Any
 
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.facts import architecture, text_config
+from runner.checkpoint.families import family_of
 from runner.checkpoint.tensors import FLOATS, StoredTensor, Tensor
+from runner.errors import InputError
+from runner.formats.catalog import FORMATS
 
-_FAMILIES = re.compile(
-    r"llama|mistral3?|ministral3|mixtral|qwen2|qwen3(_moe)?|qwen(2|2_5|3)_vl|qwen3_vl_moe|glm4_moe"
-    r"|deepseek_v[23]|gemma2|gemma[34](_text)?|phi3?|qwen3_5(_text)?"
-)
 _LAYER = r"(?:model\.|language_model\.)+layers\.\d+\."
 _LINEAR = re.compile(
-    rf"{_LAYER}(self_attn\.((q|k|v|o|qkv|q_a|q_b|kv_b)_proj|kv_a_proj_with_mqa|dense)"
-    r"|mlp\.(experts\.\d+\.|shared_experts\.)?(gate|up|down|gate_up)_proj|mlp\.fc[12]"
-    r"|linear_attn\.(in_proj_(qkv|z|a|b)|out_proj)|per_layer_(input_gate|projection)"
+    rf"{_LAYER}(self_attn\.((q|k|v|o|qkv|q_a|q_b|kv_b)_proj|kv_a_proj_with_mqa|dense|indexer\.wq_b)"
+    r"|((mlp|feed_forward|block_sparse_moe)\.)?(experts\.\d+\.|shared_experts?\.)?(gate|up|down|gate_up)_proj|mlp\.fc[12]"
+    r"|linear_attn\.(in_proj_(qkvz?|z|a|b|ba)|out_proj)|per_layer_(input_gate|projection)"
     r"|block_sparse_moe\.experts\.\d+\.w[123])\.weight"
 )
-_FUSED_EXPERTS = re.compile(rf"({_LAYER}(?:mlp\.)?experts)\.(gate_up|down)_proj")
-_EMBEDDING_OR_HEAD = re.compile(r"(.*\.)?(embed_tokens(_per_layer)?|lm_head)\.weight")
+_FUSED_EXPERTS = re.compile(
+    rf"{_LAYER}((mlp\.|feed_forward\.)?experts\.(gate_up|down)_proj|block_sparse_moe\.(in|out)put_linear\.weight)"
+)
+_AS_OTHER_FAMILIES_NAME_THEM = {
+    "input_linear.weight": "experts.gate_up_proj",
+    "output_linear.weight": "experts.down_proj",
+}
+_NO_LINEAR_WEIGHT = re.compile(
+    r"(.*\.)?((embed_tokens(_per_layer)?|lm_head)\.weight|experts\.(gate_up|down)_proj_bias)"
+)
 # Patterns, because the checkpoint, transformers and vLLM each nest these modules in their own way.
 _KEPT = (
     r".*\.gate$",  # routers
@@ -35,10 +42,14 @@ _KEPT = (
     r".*\.(audio_tower|embed_audio|embed_vision)\..*",
     r".*\.linear_attn\.conv1d$",
     r".*\.per_layer_model_projection$",
+    r".*\.shared_expert_gate$",
+    r".*\.router(\.layer)?$",
+    r".*vision_model\..*",
+    r".*\.indexer\.(wk|weights_proj)$",  # vLLM joins them in 16 bits
 )
 _FUSED_BY_VLLM = re.compile(r"[qkv]_proj|q_a_proj|kv_a_proj_with_mqa|(gate|up)_proj|experts\.\d+\..*|in_proj_(qkv|z)")
 _JOINED = ("[qkv]_proj", "q_a_proj|kv_a_proj_with_mqa", "gate_proj|up_proj|w1|w3")
-NARROW_GATES = r".*\.linear_attn\.in_proj_[ab]$"
+NARROW_GATES = r".*\.linear_attn\.in_proj_(a|b|ba)$"
 """These layers have a row for each head, which is less than a block, and vLLM joins them."""
 JOINED_ONLY_BY_VLLM = r".*\.linear_attn\.in_proj_(qkv|z|a|b)$"
 """llmcompressor gives each of these a global scale of its own, and vLLM would use one for both of a pair."""
@@ -102,7 +113,17 @@ def joined_name(name: str) -> str:
 
 def is_known(config: Mapping[str, Any]) -> bool:
     generates = architecture(config).endswith(("ForCausalLM", "ForConditionalGeneration"))
-    return generates and bool(_FAMILIES.fullmatch(config["model_type"]))
+    return generates and family_of(config) is not None
+
+
+def require_a_usable_format(checkpoint: Checkpoint, weight_format: str | None) -> None:
+    family = family_of(checkpoint.config)
+    if family and (reason := family.refused_formats.get(str(weight_format))):
+        others = ["none", *(other.name for other in FORMATS if other.name not in family.refused_formats)]
+        raise InputError(
+            f"{checkpoint.source.repo} cannot be served in {weight_format}: {reason}.",
+            f"Set quantization to one of {', '.join(others)}.",
+        )
 
 
 def find_layers(checkpoint: Checkpoint) -> Layers | None:
@@ -122,21 +143,27 @@ def find_layers(checkpoint: Checkpoint) -> Layers | None:
             linears[tensor.name] = (Linear(tensor),)
         elif pattern := next((p for p in _KEPT if re.match(p, tensor.name.removesuffix(".weight"))), None):
             kept.add(f"re:{pattern}")
-        elif tensor.name not in linears and not _EMBEDDING_OR_HEAD.fullmatch(tensor.name):
+        elif tensor.name not in linears and not _NO_LINEAR_WEIGHT.fullmatch(tensor.name):
             return None
     head = "re:.*lm_head$" if "vision_config" in checkpoint.config else "lm_head"
     return Layers(linears, (head, *sorted(kept))) if linears else None
 
 
+def _usual_name(fused: StoredTensor) -> str:
+    """vLLM takes Granite's scales only under the names that other families' experts have."""
+    own = ".".join(fused.name.split(".")[-2:])
+    return fused.name.removesuffix(own) + _AS_OTHER_FAMILIES_NAME_THEM.get(own, own)
+
+
 def _is_transposed(fused: StoredTensor, hidden_size: int | None) -> bool:
     """In the usual layout, the hidden size is the width of `gate_up_proj` and the rows of `down_proj`."""
     _, rows, width = fused.shape
-    return (width if "gate_up" in fused.name else rows) != hidden_size
+    return (width if "gate_up" in _usual_name(fused) else rows) != hidden_size
 
 
 def _experts(fused: StoredTensor, transposed: bool) -> tuple[Linear, ...]:
     """Each expert gets weights of its own, which is how the libraries write them and vLLM reads them."""
-    prefix, _, last = fused.name.rpartition(".")
+    prefix, _, last = _usual_name(fused).rpartition(".")
     parts = ("gate", "up") if last == "gate_up_proj" else ("down",)
     count, rows, width = fused.shape
     shape = (width // len(parts), rows) if transposed else (rows // len(parts), width)

@@ -13,13 +13,13 @@ from runner.checkpoint.loading import load_whole
 from runner.errors import ModelyardError
 from runner.formats.catalog import FORMAT_BY_MODE
 from runner.formats.writer import ScalesWholeWeights
-from runner.uploader.families import JOINED_ONLY_BY_VLLM
+from runner.uploader.families import JOINED_ONLY_BY_VLLM, NARROW_GATES
 from runner.uploader.formats import format_of
 from runner.uploader.spec import Calibration
 
 _KEPT = re.compile(
     r"(^|\.)(gate|router|shared_expert_gate)($|\.)|vision|visual|audio|multi_modal_projector|mm_projector"
-    r"|per_layer_model_projection"
+    r"|per_layer_model_projection|indexer\.(wk|weights_proj)"
 )
 
 
@@ -54,6 +54,8 @@ def quantize(
 def _stays(name: str, layer: torch.nn.Linear, recipe: Recipe) -> bool:
     """Says whether the layer stays unquantized."""
     if isinstance(format_of(recipe), ScalesWholeWeights) and re.match(JOINED_ONLY_BY_VLLM, name):
+        return True
+    if recipe.mode == "fp8_block" and re.match(NARROW_GATES, name):
         return True
     alignment = recipe.weight_format.alignment(recipe.group_size) if recipe.weight_format else None
     group_size = alignment.size if alignment and not alignment.includes_rows else 1

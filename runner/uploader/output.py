@@ -13,7 +13,16 @@ from runner.checkpoint.checkpoint import CONFIG, INDEX, SINGLE_SHARD, Checkpoint
 from runner.checkpoint.source import Source
 from runner.checkpoint.tensors import StoredTensor, Tensor, encode_header
 from runner.formats.writer import RowWriter, ScalesWholeWeights
-from runner.uploader.families import JOINED_ONLY_BY_VLLM, NARROW_GATES, Layers, Linear, find_layers, joined_name
+from runner.uploader import gpt_oss
+from runner.uploader.families import (
+    JOINED_ONLY_BY_VLLM,
+    NARROW_GATES,
+    Layers,
+    Linear,
+    find_layers,
+    joined_name,
+    require_a_usable_format,
+)
 from runner.uploader.formats import Dropped, Transposed, format_of
 
 Patch = Callable[[StoredTensor, int, memoryview], memoryview]
@@ -114,8 +123,13 @@ class Output:
         layers, writer = layers_to_quantize(checkpoint, recipe), format_of(recipe)
         if layers is None or writer is None:
             return None
-        shards = _shards(checkpoint, layers.linears, writer, patch)
-        return replace(cls.quantized(checkpoint, shards, writer.config(layers.ignore)), libraries=("numba", "numpy"))
+        require_a_usable_format(checkpoint, recipe.format)
+        if checkpoint.config["model_type"] == "gpt_oss":
+            shards = _shards(checkpoint, gpt_oss.fused_experts(checkpoint), gpt_oss.FusedMxfp4(), patch)
+            config = gpt_oss.QUANTIZATION_CONFIG
+        else:
+            shards, config = _shards(checkpoint, layers.linears, writer, patch), writer.config(layers.ignore)
+        return replace(cls.quantized(checkpoint, shards, config), libraries=("numba", "numpy"))
 
     @classmethod
     def quantized(

@@ -10,6 +10,7 @@ from runner.artifacts.manifest import Recipe
 from runner.checkpoint.adapter import ADAPTER_WEIGHTS
 from runner.checkpoint.checkpoint import CONFIG, Checkpoint
 from runner.checkpoint.facts import architecture, quantized_as
+from runner.checkpoint.families import KNOWN_TO_TRANSFORMERS_AS
 from runner.checkpoint.plain_lora import why_it_is_not_plain
 from runner.checkpoint.source import FolderSource
 from runner.checkpoint.tensors import FLOATS
@@ -84,6 +85,7 @@ def _merged_by_peft(checkpoint: Checkpoint, spec: UploadSpec, scratch: Path, rep
 
 def _local_copy(checkpoint: Checkpoint, spec: UploadSpec, patch: Patch | None, folder: Path, report: Report) -> Path:
     whole, config = Output.copy_of(checkpoint, patch), dict(checkpoint.config)
+    config["model_type"] = KNOWN_TO_TRANSFORMERS_AS.get(config["model_type"], config["model_type"])
     if not spec.trust_remote_code:
         config.pop("auto_map", None)  # auto-round trusts remote code in places, whatever it is told
     copied = {name: source for name, source in whole.copied.items() if name != CONFIG}

@@ -7,15 +7,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoModelForCausalLM
 
-from runner.checkpoint import empty_model
+from runner.checkpoint import empty_model, plain_families
+from runner.checkpoint.auto_tokenizer import tokenizer_from_files
+from runner.checkpoint.families import FAMILIES
 from runner.checkpoint.plain_families import needed_shapes, tied_pair
 from runner.checkpoint.source import FolderSource
+from runner.checkpoint.tokenizer_class import PASS_OVER_THE_CLASS
 from runner.checkpoint.trained import read_trained
 from runner.errors import InputError
 from testbed import families, tiny
 from tests.uploads import assert_same_bits, edit_config, edit_weights, logits, manifest, stored, tensors
 
-PLAIN = ["llama", "mistral", "mixtral", "phi3", "qwen2", "qwen3", "qwen3_moe", "gemma2", "gemma3_text"]
 NOT_STREAMED = "starcoder2"
 
 
@@ -41,16 +43,57 @@ def rename_all(folder, new_name):
     edit_weights(folder, lambda weights: weights.update({new_name(name): weights.pop(name) for name in list(weights)}))
 
 
-@pytest.mark.parametrize("family", PLAIN)
+def test_every_family_has_a_tiny_model():
+    assert sorted(name for family in FAMILIES for name in family.model_types.split()) == sorted(families.FAMILIES)
+
+
+@pytest.mark.parametrize("family", families.FAMILIES)
 def test_the_table_lists_what_transformers_needs(original, family):
+    """That holds too when a setting is left to its default."""
     config = json.loads((original(family) / "config.json").read_text())
-    for unsaid in (None, "tie_word_embeddings", "head_dim"):
-        config.pop(unsaid, None)
-        needed = needed_shapes(config)
-        assert needed or unsaid == "head_dim"
-        if needed:
-            audit = empty_model.audit(config, needed)
-            assert (audit.faults, audit.tied) == (0, tied_pair(config))
+    found = {name: tuple(tensor.shape) for name, tensor in tensors(original(family)).items()}
+    assert plain_families.audit(config, found) == empty_model.audit(config, found)
+    text = config.get("text_config", config)
+    for changed, value in [
+        ("tie_word_embeddings", None),
+        ("head_dim", None),
+        ("attention_bias", True),
+        ("layer_types", None),
+    ]:
+        for section in (config, text):
+            section.pop(changed, None) if value is None else section.update(
+                {changed: value} if changed in section else {}
+            )
+        nesting = next(name for name in found if name.endswith("embed_tokens.weight")).removesuffix(
+            "embed_tokens.weight"
+        )
+        towers = {name: shape for name, shape in found.items() if plain_families.TOWER.match(name)}
+        audit = empty_model.audit(config, needed_shapes(config, nesting=nesting) | towers)
+        assert (changed, audit.described(), audit.tied) == (changed, "", tied_pair(config, nesting))
+
+
+def test_the_table_lists_what_transformers_needs_for_published_configs(test_data):
+    for path in test_data.glob("models/*/config.json"):
+        config = json.loads(path.read_text())
+        needed = needed_shapes(
+            config,
+            "fused" if "moe" in config["model_type"] else None,
+            "model.language_model." if "vision_config" in config else "model.",
+        )
+        audit = empty_model.audit(config, needed)
+        audit.missing = [name for name in audit.missing if not plain_families.TOWER.match(name)]
+        assert (path.parent.name, audit.described()) == (path.parent.name, "")
+
+
+@pytest.mark.parametrize("family", families.FAMILIES)
+def test_the_table_knows_where_llamas_tokenizer_class_garbles(tiny_model, family):
+    files = {
+        "tokenizer.json": (tiny_model / "tokenizer.json").read_bytes(),
+        "config.json": json.dumps({"model_type": family}).encode(),
+    }
+    tokenizer = tokenizer_from_files(files | {"tokenizer_config.json": b'{"tokenizer_class": "LlamaTokenizerFast"}'})
+    decoded = tokenizer.decode(tokenizer.encode("hello my friend", add_special_tokens=False))
+    assert (decoded.strip() == "hello my friend") == (family in PASS_OVER_THE_CLASS)
 
 
 @settings(max_examples=150)

@@ -1,36 +1,70 @@
 import json
 import re
+from itertools import product
 
 import pytest
 import torch
 from safetensors.torch import save_file
 
 from runner.checkpoint.checkpoint import Checkpoint
+from runner.checkpoint.families import KNOWN_TO_TRANSFORMERS_AS, family_of
 from runner.checkpoint.source import FolderSource
 from runner.errors import InputError
 from runner.uploader.families import find_layers
 from testbed import families, tiny
 from tests.references import sketch
-from tests.uploads import assert_same_bits, by_library, edit_weights, logits, manifest, stored, tensors
+from tests.uploads import assert_same_bits, by_library, edit_config, edit_weights, logits, manifest, stored, tensors
 
-RECIPES = {"fp8": {}, "w4a16": {"group_size": 128}}
+RECIPES = {"fp8": {}, "w4a16": {"group_size": 128}, "fp8_block": {}, "int8": {}, "mxfp4": {}, "nvfp4a16": {}}
+LARGEST_ERROR = {"fp8": 0.1, "fp8_block": 0.12, "int8": 0.05, "w4a16": 0.35, "mxfp4": 0.45, "nvfp4a16": 0.45}
+"""This is relative to the logits' norm. Weights that are misread are off by more than 1."""
 MIXTRAL = {".gate_proj.": ".w1.", ".down_proj.": ".w2.", ".up_proj.": ".w3."}
+AUTO_ROUND_SKIPS = {"glm4_moe_lite": "layers.0.mlp.", "glm_moe_dsa": "layers.0.mlp.", "llama4_text": ".experts."}
+CASES = [
+    pytest.param(family, mode, marks=() if mode == "fp8" else pytest.mark.long)
+    for family in families.FAMILIES
+    for mode in RECIPES
+    if family != "gpt_oss" and mode not in family_of({"model_type": family}).refused_formats
+]
 
 
-@pytest.mark.parametrize("mode", RECIPES)
-@pytest.mark.parametrize("family", families.FAMILIES)
+@pytest.mark.parametrize(("family", "mode"), CASES)
 def test_the_librarys_tensors_and_transformers_runs_them(tmp_path, family, mode):
     source = families.family_model(tmp_path / "source", family)
-    ours = stored(source, tmp_path / "ours", mode, **RECIPES[mode])
-    assert "numba" in manifest(ours).libraries, "it did not stream"
+    folder = stored(source, tmp_path / "ours", mode, **RECIPES[mode])
+    assert "numba" in manifest(folder).libraries, "it did not stream"
+    exact, ours = logits(source), tensors(folder)
+    assert 0 < (logits(folder) - exact).norm() / exact.norm() < LARGEST_ERROR[mode]
+    kept = re.compile(r"\.gate\.|router|expert_gate|embed|lm_head|vision|visual|projector|indexer\.(wk|weights)")
+    assert not [name for name in ours if name.endswith("weight_scale") and kept.search(name)]
+    edit_config(source, model_type=KNOWN_TO_TRANSFORMERS_AS.get(family, family))
     theirs = by_library(source, tmp_path / "theirs", mode, **RECIPES[mode])
-    if family == "mixtral":  # the libraries rename its experts; the source's names are those that vLLM reads
+    if family in ("mixtral", "minimax_m2"):  # the libraries rename its experts; vLLM reads the source's names
         theirs = {re.sub(r"\.(gate|down|up)_proj\.", lambda m: MIXTRAL[m[0]], n): t for n, t in theirs.items()}
-    assert_same_bits(tensors(ours), theirs)
-    kept = re.compile(r"\.gate\.|embed|lm_head|vision|visual|projector")
-    assert not [name for name in tensors(ours) if name.endswith("weight_scale") and kept.search(name)]
+    if mode == "w4a16" and (skipped := AUTO_ROUND_SKIPS.get(family)):
+        ours, theirs = ({name: t for name, t in side.items() if skipped not in name} for side in (ours, theirs))
+    assert_same_bits(ours, theirs)
+
+
+def test_gpt_oss_gets_the_librarys_codes_in_its_publishers_layout(tmp_path):
+    source = families.family_model(tmp_path / "source", "gpt_oss")
+    edit_weights(source, lambda weights: [t.normal_(0, 0.05) for name, t in weights.items() if name.endswith("_bias")])
+    folder = stored(source, tmp_path / "ours", "mxfp4")
+    ours, theirs = tensors(folder), by_library(source, tmp_path / "theirs", "mxfp4")
+    for layer, expert in product(range(2), range(4)):
+        prefix = f"model.layers.{layer}.mlp.experts"
+        for part, fused, rows in [
+            ("gate", "gate_up", slice(0, None, 2)),
+            ("up", "gate_up", slice(1, None, 2)),
+            ("down", "down", slice(None)),
+        ]:
+            for own, named in (("blocks", "packed"), ("scales", "scale")):
+                codes = ours[f"{prefix}.{fused}_proj_{own}"][expert, rows].flatten(1)
+                assert torch.equal(codes, theirs[f"{prefix}.{expert}.{part}_proj.weight_{named}"])
     exact = logits(source)
-    assert 0 < (logits(ours) - exact).norm() / exact.norm() < {"fp8": 0.1, "w4a16": 0.35}[mode]
+    assert 0 < (logits(folder) - exact).norm() / exact.norm() < 0.2
+    again = sketch(f"model.repo={folder}", "reward=likelihood", "quantization=mxfp4").model
+    assert (again.spec.recipe.mode, again.parameters) == ("none", sum(t.numel() for t in tensors(source).values()))
 
 
 @pytest.mark.parametrize("mode", RECIPES)
@@ -74,7 +108,7 @@ def test_experts_with_biases_are_refused_by_the_plan_and_by_the_uploader(tmp_pat
     source = tiny.chat_model(tmp_path / "source", "gpt_oss", num_local_experts=4, num_experts_per_tok=2, head_dim=32)
     with pytest.raises(InputError, match="have biases"):
         sketch(f"model.repo={source}", "reward=likelihood")
-    with pytest.raises(InputError, match=r"does not load: the checkpoint lacks .*experts"):
+    with pytest.raises(InputError, match="have biases"):
         stored(source, tmp_path / "out")
     assert not (tmp_path / "out").exists()
     assert sketch(f"model.repo={source}", "reward=likelihood", "quantization=none").model.format is None
