@@ -7,13 +7,19 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from runner.checkpoint.source import Source
 from runner.errors import ModelyardError
 from runner.storage.folder import Chunk
+from runner.uploader.resumable_hash import ResumableSha256, is_available
 
 _WORTH_A_THREAD = 1 << 16
 
 
+class WrongBytes(ModelyardError):
+    """What was read of a file does not match its hash."""
+
+
 class Digest:
-    def __init__(self, algorithm: str = "sha256") -> None:
-        self._hash, self._thread = hashlib.new(algorithm), ThreadPoolExecutor(1)
+    def __init__(self, algorithm: "str | ResumableSha256" = "sha256") -> None:
+        self._hash = hashlib.new(algorithm) if isinstance(algorithm, str) else algorithm
+        self._thread = ThreadPoolExecutor(1)
         self._pending: deque[Future[None]] = deque()
         self.size = 0
 
@@ -29,6 +35,10 @@ class Digest:
         self._wait(0)
         return self._hash.hexdigest()
 
+    def state(self) -> str | None:
+        self._wait(0)
+        return self._hash.state if isinstance(self._hash, ResumableSha256) else None
+
     def _wait(self, still_pending: int) -> None:
         while len(self._pending) > still_pending:
             self._pending.popleft().result()
@@ -37,9 +47,12 @@ class Digest:
 class Verifier:
     """Checks the bytes that were read against the hash that their source gives, if it gives one."""
 
-    def __init__(self, source: Source | None, name: str) -> None:
+    def __init__(self, source: Source | None, name: str, in_pieces: bool = False, state: str | None = None) -> None:
+        """`state` is where an earlier attempt had got to in a file that is read in pieces."""
         self._source, self._name, self._digest = source, name, None
-        if source and (file := source.files[name]).hash_kind:
+        if source and in_pieces and source.files[name].hash_kind == "sha256" and is_available():
+            self._digest = Digest(ResumableSha256(state))
+        elif source and (file := source.files[name]).hash_kind:
             self._digest = Digest("sha1" if file.hash_kind == "git" else "sha256")
             if file.hash_kind == "git":
                 self._digest.update(b"blob %d\0" % file.size)
@@ -48,10 +61,13 @@ class Verifier:
         if self._digest:
             self._digest.update(chunk)
 
+    def state(self) -> str | None:
+        return self._digest.state() if self._digest else None
+
     def check(self) -> None:
         if self._source and self._digest and self._digest.hex() != self._source.files[self._name].version:
             cached = self._source.local_path(self._name)
-            raise ModelyardError(
+            raise WrongBytes(
                 f"What was read of {self._source.repo}/{self._name} does not match its hash.",
                 f"Delete {cached}, and run again." if cached else "Run the command again.",
             )

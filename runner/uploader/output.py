@@ -55,6 +55,15 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Piece:
+    """Says which source file a shard holds a stretch of."""
+
+    file: str
+    is_first: bool
+    is_last: bool
+
+
+@dataclass(frozen=True)
 class Shard:
     items: Sequence[Item]
     source: Source | None = None
@@ -63,6 +72,8 @@ class Shard:
     Items that are stored under another name follow them, and are no part of that file.
     """
     renamed: bool = False
+    piece: Piece | None = None
+    """If this is set, the items are a stretch of that file instead, and its pieces together can be verified."""
 
     @property
     def keeps_its_header(self) -> bool:
@@ -101,7 +112,7 @@ class Output:
         shards = _shards(checkpoint, {}, None, patch)
         texts = {CONFIG: json_file(checkpoint.config)} if checkpoint.reconfigured else {}
         if not all(shard.keeps_its_header for shard in shards.values()):
-            texts |= _index(shards)
+            texts |= index_of(shards)
         own_files = [CONFIG] if SINGLE_SHARD in shards else [CONFIG, INDEX]
         copied = {name: checkpoint.weights for name in own_files if name not in texts}
         return cls(shards, {**copied, **checkpoint.companions}, texts)
@@ -136,10 +147,10 @@ class Output:
         cls, checkpoint: Checkpoint, shards: Mapping[str, Shard], quantization_config: Mapping[str, Any]
     ) -> "Output":
         texts = {CONFIG: json_file({**checkpoint.config, "quantization_config": quantization_config})}
-        return cls(shards, checkpoint.companions, texts | _index(shards))
+        return cls(shards, checkpoint.companions, texts | index_of(shards))
 
 
-def _index(shards: Mapping[str, Shard]) -> dict[str, bytes]:
+def index_of(shards: Mapping[str, Shard]) -> dict[str, bytes]:
     if SINGLE_SHARD in shards:
         return {}
     weight_map = {

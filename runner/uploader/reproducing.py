@@ -9,6 +9,7 @@ from runner.storage.folder import Chunk, Folder
 from runner.storage.location import Location
 from runner.uploader.merge import Merger
 from runner.uploader.output import Output
+from runner.uploader.resharding import resharded
 from runner.uploader.writer import write_output
 
 
@@ -28,6 +29,8 @@ def reproduces(checkpoint: Checkpoint, manifest: Manifest) -> bool:
     output = Output.copy_of(checkpoint, patch) if recipe.mode == "none" else Output.streamed(checkpoint, recipe, patch)
     if output is None or checkpoint.merged_by_peft:
         return False
+    if not output.shards.keys() <= manifest.files.keys():  # release 0.1 kept the source's files whole
+        output = resharded(output)
     made = write_output(output, _Nowhere(Location(uri=""), None), lambda event: None, {}, lambda name, receipt: None)
     recorded = {name: file.sha256 for name, file in manifest.files.items() if not name.startswith("modelyard-")}
     return recorded == {name: file.sha256 for name, file in made.items()}

@@ -43,11 +43,18 @@ class Streamer:
             yield data
         verifier.check()
 
-    def shard(self, name: str, shard: Shard, errors: dict[str, float]) -> Iterator[Chunk]:
-        """Ends only once the source is verified, so a writer never finishes a file of wrong bytes."""
+    def shard(
+        self, name: str, shard: Shard, errors: dict[str, float], verifier: Verifier | None = None
+    ) -> Iterator[Chunk]:
+        """Ends only once the source is verified, so a writer never finishes a file of wrong bytes.
+
+        The pieces of a file come in order, with one `verifier`, and the last of them ends so.
+        """
         self._find_peaks(shard.items)
-        verifier, header = Verifier(shard.source, name), shard.header
-        if shard.source:
+        verifier, header, piece = verifier or Verifier(shard.source, name), shard.header, shard.piece
+        if shard.source and piece and piece.is_first:
+            verifier.update(shard.source.read(piece.file, 0, shard.items[0].tensor.offset))
+        elif shard.source and not piece:
             own_bytes = sum(item.tensor.nbytes for item in shard.items if not item.stored_as)
             original = shard.source.read(name, 0, shard.source.files[name].size - own_bytes)
             verifier.update(original)
@@ -62,11 +69,12 @@ class Streamer:
                 yield result.parts[0]
                 held.append(Quantized(result.parts[1:], result.squares))
                 if block.end == block.item.tensor.offset + block.item.tensor.nbytes:
-                    yield from (b"".join(parts) for parts in zip(*(piece.parts for piece in held), strict=True))
+                    yield from (b"".join(parts) for parts in zip(*(rows.parts for rows in held), strict=True))
                     errors |= _relative_errors(held)
                     held.clear()
             self._advance(len(data))
-        verifier.check()
+        if piece is None or piece.is_last:
+            verifier.check()
 
     def _find_peaks(self, items: Sequence[Item]) -> None:
         """It reads those weights an extra time, since holding them until their peak is known would take gigabytes."""

@@ -20,9 +20,10 @@ from runner.jobs import Event, Report
 from runner.storage.folder import DiskFull
 from runner.uploader.copies import open_copy
 from runner.uploader.output import Output, json_file
+from runner.uploader.resharding import resharded
 from runner.uploader.routes import prepare
 from runner.uploader.spec import CALIBRATION, UploadSpec
-from runner.uploader.writer import write_output, write_text
+from runner.uploader.writer import worth_keeping, write_output, write_text
 
 ERRORS = "modelyard-errors.json"
 HEARTBEAT_SECONDS = 60
@@ -60,7 +61,7 @@ def _make(spec: UploadSpec, artifact: Artifact, report: Report) -> Manifest:
     if spec.source.digest not in (None, checkpoint.digest, checkpoint.former_digest):
         raise ModelyardError(f"{source.repo} changed after the run began.", "Run again once it is complete.")
     with _writing(artifact, spec) as names, tempfile.TemporaryDirectory(prefix="modelyard-") as scratch:
-        output = prepare(checkpoint, spec, Path(scratch), report)
+        output = resharded(prepare(checkpoint, spec, Path(scratch), report))
         files = _store(output, artifact, spec, names, report)
         checkpoint.confirm_unchanged()
         errors = dict(sorted(pair for file in files.values() for pair in file.errors.items()))
@@ -93,7 +94,10 @@ def _store(
 ) -> dict[str, Receipt]:
     names += output.shards
     artifact.announce(spec.registry_id, names)
-    finished = artifact.receipts() if output.resumable else {}
+    for name in artifact.folder.files().keys() - output.shards.keys():
+        if name.endswith(".safetensors"):  # an earlier release's attempt laid the shards out otherwise
+            artifact.folder.remove(name)
+    finished = worth_keeping(output, artifact.receipts()) if output.resumable else {}
     if finished:
         report(Event(message=f"keeping {len(finished)} of {len(output.shards)} shards from an earlier attempt"))
     return write_output(output, artifact.folder, report, finished, artifact.keep)

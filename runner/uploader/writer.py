@@ -1,16 +1,20 @@
 """Writes an output's files into a folder, several at once."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from itertools import takewhile
 
 from runner.artifacts.store import Receipt
+from runner.checkpoint.source import Source
 from runner.jobs import Report
 from runner.processes import cores
 from runner.storage.folder import Chunk, Folder
-from runner.uploader.digests import Digest
+from runner.uploader.digests import Digest, Verifier, WrongBytes
 from runner.uploader.output import Output
 from runner.uploader.progress import Progress
+from runner.uploader.resumable_hash import is_available
 from runner.uploader.stream import Streamer
 
 
@@ -34,18 +38,57 @@ def write_output(
     progress = Progress(report, total)
     with _threads(progress, sources[0].connections, sources[0].read_size) as (streamer, writers):
 
-        def write_shard(name: str) -> Receipt:
-            errors: dict[str, float] = {}
-            receipt = _write(folder, name, streamer.shard(name, shards[name], errors), shards[name].bytes_out)
-            receipt = receipt.model_copy(update={"errors": errors})
-            on_shard(name, receipt)
-            return receipt
+        def write_shards(names: list[str]) -> dict[str, Receipt]:
+            """The names are those of all that is made from one source file, in order."""
+            receipts, verifier = {}, _verifier(output, names, finished)
+            try:
+                for name in (name for name in names if name in shards):
+                    errors: dict[str, float] = {}
+                    chunks = streamer.shard(name, shards[name], errors, verifier)
+                    receipt = _write(folder, name, chunks, shards[name].bytes_out)
+                    receipts[name] = receipt.model_copy(
+                        update={"errors": errors, "source_hash_state": verifier.state()}
+                    )
+                    on_shard(name, receipts[name])
+            except WrongBytes:
+                for name in names if len(names) > 1 else ():  # any of its pieces may hold them
+                    folder.remove(name)
+                raise
+            return receipts
 
-        running = {writers.submit(write_shard, name): name for name in shards}
-        for name, source in output.copied.items():
-            running[writers.submit(_write, folder, name, streamer.copy(source, name), sizes[name])] = name
-        written = {running[future]: future.result() for future in as_completed(running)}
+        def copy(name: str, source: Source) -> dict[str, Receipt]:
+            return {name: _write(folder, name, streamer.copy(source, name), sizes[name])}
+
+        running = [writers.submit(write_shards, names) for names in _by_source_file(output) if shards.keys() & names]
+        running += [writers.submit(copy, name, source) for name, source in output.copied.items()]
+        written = {name: receipt for future in as_completed(running) for name, receipt in future.result().items()}
     return {name: finished[name] for name in output.shards.keys() - shards.keys()} | written | _texts(output, folder)
+
+
+def worth_keeping(output: Output, receipts: Mapping[str, Receipt]) -> dict[str, Receipt]:
+    """A file's hash can be carried on only from the end of an unbroken run of its pieces."""
+    kept: dict[str, Receipt] = {}
+    for names in _by_source_file(output):
+        first, done = output.shards[names[0]], [name for name in names if name in receipts]
+        if done != names and first.piece and first.source and first.source.files[first.piece.file].hash_kind:
+            done = list(
+                takewhile(lambda name: name in receipts and receipts[name].source_hash_state and is_available(), names)
+            )
+        kept |= {name: receipts[name] for name in done}
+    return kept
+
+
+def _by_source_file(output: Output) -> list[list[str]]:
+    names = defaultdict(list)
+    for name, shard in output.shards.items():
+        names[shard.piece.file if shard.piece else name].append(name)
+    return list(names.values())
+
+
+def _verifier(output: Output, names: list[str], finished: Mapping[str, Receipt]) -> Verifier:
+    first, states = output.shards[names[0]], [finished[name].source_hash_state for name in names if name in finished]
+    file = first.piece.file if first.piece else names[0]
+    return Verifier(first.source, file, in_pieces=len(names) > 1, state=states[-1] if states else None)
 
 
 def write_text(folder: Folder, name: str, text: bytes) -> Receipt:
