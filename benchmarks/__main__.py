@@ -11,6 +11,7 @@ from benchmarks.measure import Lacking
 NAMES = (
     "uploader",
     "network",
+    "resume",
     "scaling",
     "modes",
     "gates",

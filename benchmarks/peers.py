@@ -3,22 +3,22 @@
 import sys
 
 
-def oneshot(source: str, target: str) -> None:
+def oneshot(source: str, target: str, scheme: str = "FP8_DYNAMIC") -> None:
     import llmcompressor
     from llmcompressor.modifiers.quantization import QuantizationModifier
     from transformers import AutoModelForCausalLM
 
     model = AutoModelForCausalLM.from_pretrained(source, dtype="auto")
-    recipe = QuantizationModifier(targets="Linear", scheme="FP8_DYNAMIC", ignore=["lm_head"])
+    recipe = QuantizationModifier(targets="Linear", scheme=scheme, ignore=["lm_head"])
     llmcompressor.oneshot(model=model, recipe=recipe)
     model.save_pretrained(target)
 
 
-def model_free_ptq(source: str, target: str) -> None:
+def model_free_ptq(source: str, target: str, scheme: str = "FP8_DYNAMIC") -> None:
     import llmcompressor
 
     ignore = ["lm_head", "model.embed_tokens"]
-    llmcompressor.model_free_ptq(source, target, "FP8_DYNAMIC", ignore=ignore, max_workers=2, device="cpu")
+    llmcompressor.model_free_ptq(source, target, scheme, ignore=ignore, max_workers=2, device="cpu")
 
 
 def auto_round(source: str, target: str) -> None:

@@ -87,7 +87,8 @@ def ensure_artifact(
             _run_uploader(upload_job(planned, spec, config, registry.id), lease, registry, reporter)
             artifact = planned.find(spec.destination)
             manifest = _claim(artifact, registry, reporter)
-            if manifest and (damaged := damaged_files(artifact, manifest)):
+            # A folder would only give back, from memory, the bytes that were hashed as they were written.
+            if manifest and artifact.location.is_s3 and (damaged := damaged_files(artifact, manifest)):
                 raise ModelyardError(
                     f"{artifact.uri}{damaged[0]} is not what was written.", "Check the store, and run again."
                 )

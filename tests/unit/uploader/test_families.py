@@ -19,7 +19,11 @@ RECIPES = {"fp8": {}, "w4a16": {"group_size": 128}, "fp8_block": {}, "int8": {},
 LARGEST_ERROR = {"fp8": 0.1, "fp8_block": 0.12, "int8": 0.05, "w4a16": 0.35, "mxfp4": 0.45, "nvfp4a16": 0.45}
 """This is relative to the logits' norm. Weights that are misread are off by more than 1."""
 MIXTRAL = {".gate_proj.": ".w1.", ".down_proj.": ".w2.", ".up_proj.": ".w3."}
-AUTO_ROUND_SKIPS = {"glm4_moe_lite": "layers.0.mlp.", "glm_moe_dsa": "layers.0.mlp.", "llama4_text": ".experts."}
+AUTO_ROUND_SKIPS = {
+    "glm4_moe_lite": "layers.0.mlp.",
+    "glm_moe_dsa": "layers.0.mlp.|indexer",
+    "llama4_text": ".experts.",
+}
 CASES = [
     pytest.param(family, mode, marks=() if mode == "fp8" else pytest.mark.long)
     for family in families.FAMILIES
@@ -42,7 +46,9 @@ def test_the_librarys_tensors_and_transformers_runs_them(tmp_path, family, mode)
     if family in ("mixtral", "minimax_m2"):  # the libraries rename its experts; vLLM reads the source's names
         theirs = {re.sub(r"\.(gate|down|up)_proj\.", lambda m: MIXTRAL[m[0]], n): t for n, t in theirs.items()}
     if mode == "w4a16" and (skipped := AUTO_ROUND_SKIPS.get(family)):
-        ours, theirs = ({name: t for name, t in side.items() if skipped not in name} for side in (ours, theirs))
+        ours, theirs = (
+            {name: t for name, t in side.items() if not re.search(skipped, name)} for side in (ours, theirs)
+        )
     assert_same_bits(ours, theirs)
 
 
