@@ -20,7 +20,7 @@ _KINDS = {
 _MOST_LAYERS = 10_000
 _DERIVED = (
     *("hidden_size", "num_hidden_layers", "num_attention_heads", "num_key_value_heads", "head_dim", "sliding_window"),
-    *("layer_types", "layers_block_type"),
+    *("layer_types", "layers_block_type", "multi_query", "new_decoder_architecture"),
 )
 
 

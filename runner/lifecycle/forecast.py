@@ -16,7 +16,7 @@ from runner.registry.ids import submission_id
 from runner.registry.registry import Registry
 from runner.registry.stored import live_deployment
 from runner.registry.tables import SubmissionRow
-from runner.results.record import Action
+from runner.results.record import Action, Problem
 from runner.results.review import Forecast, PlannedArtifact, PlannedGpus, PlannedService, PlannedSharing
 
 T = TypeVar("T")
@@ -70,6 +70,7 @@ class Forecaster:
             gpu=PlannedGpus(type=gpu.type, count=gpu.count, fits=gpu.fits, kv_cache_tokens=gpu.kv_cache_tokens)
             if gpu
             else _NO_GPUS,
+            refusal=Problem(cause=plan.refusal.cause, fix=plan.refusal.fix) if plan.refusal else None,
             notes=[f"{config.model.repo} is served at {config.model.url}"] if config.model.url else _notes(plan),
             warnings=[*warnings, *(f"Not checked: {reason}" for reason in dict.fromkeys(unchecked))],
         )

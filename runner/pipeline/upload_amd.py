@@ -11,7 +11,7 @@ from runner.former_names import keep_former_names
 from runner.pipeline.artifacts import ensure_artifact
 from runner.pipeline.context import Context, Subject
 from runner.pipeline.stage import Done, Stage
-from runner.planning.gpus import check_format
+from runner.planning.gpus import check_model_format
 from runner.planning.services import served_from
 
 
@@ -28,7 +28,7 @@ class PrepareForAmd(Stage):
         stored = plan.loaded.find(plan.loaded.spec.destination)
         config = json.loads(stored.read(CONFIG) or "{}")  # what a recipe or a Hub copy holds shows only now
         format = quantized_as(config)
-        check_format(format, cluster.gpu)
+        check_model_format({"model_type": None} | config, format, cluster.gpu, plan.loaded.spec.recipe)
         weight_format = format_named(format)
         if weight_format and not weight_format.runs_on_rocm(group_size(config)):
             raise ModelyardError(

@@ -7,13 +7,14 @@ from runner.artifacts.manifest import Origin, Recipe
 from runner.artifacts.store import Artifact
 from runner.checkpoint.checkpoint import Checkpoint, has_an_adapter_beside_whole_weights
 from runner.checkpoint.facts import count_parameters, group_size, quantized_as
-from runner.checkpoint.tensors import FLOATS, Tensor
+from runner.checkpoint.tensors import Tensor
 from runner.config.config import Config
 from runner.config.quantization import Calibrated, Quantization
 from runner.formats.weight_format import WeightFormat
 from runner.planning.hub_copies import trusted_copy
 from runner.planning.keys import artifact_key, readable
 from runner.planning.recipe import choose_recipe
+from runner.planning.weights import is_a_quantized_config_alone, size_from_its_declaration
 from runner.storage.location import Location
 from runner.uploader.output import Output
 from runner.uploader.spec import Calibration, UploadSpec
@@ -71,9 +72,10 @@ class ArtifactPlan:
     def size(self) -> int | None:
         """The size is exact, but for headers, if the model is streamed. It is an estimate if a library writes it."""
         checkpoint, recipe = self.checkpoint, self.spec.recipe
-        dtypes = {tensor.dtype for tensor in checkpoint.tensors}
-        if not dtypes or (quantized_as(checkpoint.config) and dtypes <= set(FLOATS)):  # only a config was read
+        if not any(checkpoint.tensors):
             return None
+        if is_a_quantized_config_alone(checkpoint):
+            return size_from_its_declaration(checkpoint)
         if recipe.adapter_alone:
             return Output.adapter_alone(checkpoint).size
         if output := Output.streamed(checkpoint, recipe):

@@ -8,6 +8,7 @@ from runner.config.config import Config
 from runner.config.identity import added_identity
 from runner.config.safety import GuardSafety
 from runner.config.served import Submission
+from runner.errors import InputError
 from runner.former_names import keep_former_names
 from runner.planning import keys
 from runner.planning.artifact import ArtifactPlan
@@ -41,6 +42,8 @@ class Plan:
     """If this is set, the model may be swapped into a running engine."""
     baseline_fingerprint: str | None = field(default=None, kw_only=True)
     """A fleet that is about to give it traffic says here which submission `evaluation.baseline` stands for."""
+    refusal: InputError | None = field(default=None, kw_only=True, compare=False)
+    """A sketch is made even of a model that does not fit. A run would stop with this error."""
     _deployments: dict[str, Deployment] = field(default_factory=dict, compare=False, repr=False)
 
     @property

@@ -28,8 +28,9 @@ from runner.planning.chat_checks import TRIAL, try_formatter
 from runner.planning.evaluation_checks import check_evaluation
 from runner.planning.external import check_where_it_is_served
 from runner.planning.folder_names import FolderNames
-from runner.planning.gpus import GpuPlan, fit, plan_gpus
+from runner.planning.gpus import CannotRun, GpuPlan, fit, plan_gpus
 from runner.planning.model_checks import check_chat_model, check_reward_model
+from runner.planning.other_modes import modes_that_fit
 from runner.planning.plan import Plan
 from runner.planning.reading import read_model, sketch_model, unread
 from runner.planning.services import capped
@@ -98,7 +99,12 @@ class Planner:
             unchecked += [gap] if gap else []
             guard_gpu = self._one_gpu(submission, guard, safety.max_input_tokens)
         warnings += self._check_the_tests(submission)
-        gpu = self._gpus(submission, loaded, sharing.gpu_bytes if sharing else 0)
+        adapter_bytes = sharing.gpu_bytes if sharing else 0
+        try:
+            gpu = self._gpus(submission, loaded, adapter_bytes)
+        except CannotRun as error:
+            fix = f"{error.fix} {self._other_modes(submission, loaded, adapter_bytes)}"
+            raise CannotRun(error.cause, fix.strip()) from None
         reward_gpu = self._reward_gpus(submission, reward) if reward else None
         warnings += [gpu.caution] if gpu and gpu.caution else []
         if isinstance(submission.cluster, KubernetesCluster):
@@ -108,10 +114,14 @@ class Planner:
         shortfalls = [gpu.shortfall] if gpu and gpu.shortfall else []
         shortfalls += [f"For the reward model, {reward_gpu.shortfall}"] if reward_gpu and reward_gpu.shortfall else []
         shortfalls += [f"For the guard, {guard_gpu.shortfall}"] if guard_gpu and guard_gpu.shortfall else []
-        if shortfalls and not self._sketch:
+        refusal = None
+        if shortfalls:
             on_a_workstation = submission.cluster.kind == "workstation"
             gpus = "Lower cluster.gpu.reward_gib" if on_a_workstation else "Choose more or larger GPUs in cluster.gpu"
-            raise InputError(shortfalls[0], f"{gpus}, or use quantization=w4a16.")
+            others = self._other_modes(submission, loaded, adapter_bytes) if gpu and gpu.shortfall else ""
+            refusal = CannotRun(shortfalls[0], f"{gpus}, or lower serving.max_model_len. {others}".strip())
+            if not self._sketch:
+                raise refusal
         plan = Plan(
             submission,
             model,
@@ -124,6 +134,7 @@ class Planner:
             guard_gpu=guard_gpu,
             sharing=sharing,
             model_shape=model_shape,
+            refusal=refusal,
         )
         if getattr(submission.cluster, "templates", None):
             self._once("templates", lambda: render(plan.deployment("trial").model), submission.cluster)
@@ -230,6 +241,14 @@ class Planner:
             cluster.engine,
             window,
             adapter_bytes,
+        )
+
+    def _other_modes(self, config: Config, model: ArtifactPlan, adapter_bytes: int) -> str:
+        def plan_in(quantization: Quantization) -> GpuPlan | None:
+            return self._gpus(config, self.artifact(model.checkpoint, quantization, config), adapter_bytes)
+
+        return self._once(
+            "other modes", lambda: modes_that_fit(model, plan_in), model.key, config.cluster, config.serving
         )
 
     def _reward_gpus(self, config: Config, reward: ArtifactPlan) -> GpuPlan | None:

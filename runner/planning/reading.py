@@ -13,6 +13,7 @@ from runner.checkpoint.source import FolderSource, Source, SourceFile, open_sour
 from runner.checkpoint.trained import read_trained
 from runner.config.served import Model
 from runner.errors import InputError, ModelyardError, NoAccess
+from runner.planning.shapes import from_config
 from runner.storage.location import Location
 from runner.uploader.families import is_known
 
@@ -50,10 +51,10 @@ def sketch_model(model: Model, store: Location) -> tuple[Checkpoint, str | None]
         if _is_a_config_alone(source):
             if isinstance(source, FolderSource):
                 refuse_a_run(Path(source.repo))
-            return _from_config(source), f"{model.repo} has no weights: its shapes come from its config."
+            return from_config(source), f"{model.repo} has no weights: its shapes come from its config."
         base = _base(source, model, store)
         if base and _is_a_config_alone(base):
-            shapes = _from_config(base)
+            shapes = from_config(base)
             audit = account(base.repo, shapes.config, by_name(shapes.tensors, base.repo), False)
             return adapted(
                 shapes, source, audit, False
@@ -73,12 +74,6 @@ def unread(model: Model) -> Checkpoint:
 
 def _is_a_config_alone(source: Source) -> bool:
     return CONFIG in source.files and not any(name.endswith(_WEIGHTS) for name in source.files)
-
-
-def _from_config(source: Source) -> Checkpoint:
-    from runner.planning.shapes import from_config  # torch is slow to import
-
-    return from_config(source)
 
 
 def _read(source: Source, base: Source | None, model: Model) -> Checkpoint:

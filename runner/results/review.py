@@ -6,7 +6,7 @@ from pydantic import Field
 
 from runner.config.formatter import Formatter
 from runner.config.served import Generation
-from runner.results.record import Action
+from runner.results.record import Action, Problem
 from runner.results.result import Figures
 
 
@@ -65,6 +65,8 @@ class Forecast(Figures):
     reward_service: PlannedService | None = None
     guard_service: PlannedService | None = None
     gpu: PlannedGpus | None = None
+    refusal: Problem | None = None
+    """If this is set, a run would not start, as the model does not fit its GPUs."""
     notes: list[str] = Field(default_factory=list)
     changes: dict[str, list[Any]] | None = None
     """Each setting that differs from the base commit's, with its values before and after."""

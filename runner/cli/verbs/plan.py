@@ -10,7 +10,7 @@ from runner.cli.output import Output, printable
 from runner.clusters.kubernetes.manifests import Object, as_yaml, gateway, manifests, rbac
 from runner.clusters.service import Job, Service
 from runner.config.cluster import KubernetesCluster
-from runner.config.selection import Selection
+from runner.config.selection import Selection, naming
 from runner.config.site import Site
 from runner.errors import InputError
 from runner.former_names import former_keywords
@@ -30,6 +30,9 @@ def main(arguments: Namespace, output: Output) -> None:
             on_progress=_warn,
         )
         output.result(review.as_json(), (plan_markdown if arguments.format == "markdown" else plan_text)(review))
+        for entry in review.submissions:
+            if entry.refusal:
+                raise naming(entry.name, InputError(entry.refusal.cause, entry.refusal.fix))
     elif selection := selected(arguments, output):
         objects = _objects(arguments, selection)
         output.result({"manifests": objects}, as_yaml(objects))

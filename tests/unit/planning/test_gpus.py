@@ -3,8 +3,10 @@ import json
 import pytest
 
 from runner.errors import InputError
+from runner.planning.cache_size import bytes_for_a_sequence
 from runner.planning.planner import Planner
 from tests.references import sketch
+from tests.uploads import stored
 
 MISTRAL, QWEN = "mistralai--Mistral-Small-24B-Instruct-2501", "Qwen--Qwen3-235B-A22B"
 
@@ -103,3 +105,96 @@ def test_the_larger_working_memory_refuses_nothing_that_the_first_release_ran(pl
     assert [plan(MISTRAL, *roomier, f"cluster.engine.pod_version={n}").gpu.count for n in (1, 2)] == [1, 2]
     on_one = plan(MISTRAL, *borderline, "cluster.gpu.count=1")
     assert (on_one.gpu.fits, "only if vLLM works in 3 GiB" in on_one.warnings[0]) == (True, True)
+
+
+HYBRID, HYBRID_MOE, GPT_OSS, GLM = "Qwen--Qwen3.5-27B", "Qwen--Qwen3.5-35B-A3B", "openai--gpt-oss-20b", "zai-org--GLM-5"
+LONG = ["serving.max_model_len=262144", "cluster.gpu.count=1"]
+
+
+def test_a_slice_of_64_is_no_block_and_the_modes_that_fit_are_named(plan):
+    with pytest.raises(InputError, match="blocks of 128 do not divide a slice of 64") as refused:
+        plan(HYBRID_MOE, "quantization=fp8_block", "cluster.gpu.count=8")
+    assert ("quantization=fp8 on 8" in refused.value.fix, "fp8_block on" in refused.value.fix) == (True, False)
+    assert plan(HYBRID_MOE, "quantization=fp8_block", "cluster.gpu.count=4").gpu.fits
+
+
+def test_only_a_quarter_of_a_hybrids_layers_keep_a_cache(plan):
+    assert plan(HYBRID, *LONG).gpu.fits
+    config = plan(HYBRID).model.checkpoint.config
+    assert bytes_for_a_sequence(config, 262_144, 1, 0) == pytest.approx(262_144 * 16 * 2 * 4 * 256 * 2, rel=0.03)
+
+
+def test_windows_and_latent_caches(plan):
+    config = plan(GPT_OSS, "quantization=mxfp4").model.checkpoint.config
+    assert bytes_for_a_sequence(config, 131_072, 2, 4096) == 12 * 2 * 4 * 64 * 2 * (131_072 + 128 + 4096 + 16)
+    config = plan(GLM).model.checkpoint.config
+    assert bytes_for_a_sequence(config, 4096, 8, 4096) == 78 * 4096 * ((512 + 64) * 2 + 132)
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "gigabytes"),
+    [(GPT_OSS, "mxfp4", 13.8), (GPT_OSS, "none", 13.8), ("Qwen--Qwen3-30B-A3B-FP8", "fp8", 31.2)],
+)
+def test_a_quantized_config_alone_is_sized(plan, name, mode, gigabytes):
+    found = plan(name, f"quantization={mode}")
+    assert (found.model.size / 1e9, found.gpu.fits) == (pytest.approx(gigabytes, abs=0.1), True)
+
+
+def test_a_quantized_config_alone_is_split(plan):
+    with pytest.raises(InputError, match="do not divide a slice of 96"):
+        plan("Qwen--Qwen3-30B-A3B-FP8", "cluster.gpu.count=8")
+    assert plan(GPT_OSS, "quantization=none", "cluster=amd", "cluster.gpu.count=8").gpu.fits
+
+
+def test_a_plan_that_cannot_fit_is_shown_and_fails(modelyard, test_data):
+    arguments = [
+        "plan",
+        f"model.repo={test_data}/models/{QWEN}",
+        "cluster=nvidia",
+        "reward=likelihood",
+        "cluster.gpu.count=2",
+    ]
+    ended = modelyard(*arguments, status=2)
+    assert ("does not fit" in ended.stdout, "These would fit: quantization=w4a16 on 2" in ended.stderr) == (True, True)
+    assert modelyard.record(*arguments, status=2)["gpu"]["fits"] is False
+
+
+@pytest.mark.parametrize(
+    ("model_type", "settings", "bytes_for_a_token"),
+    [
+        ("gpt2", {}, 12 * 2 * 768 * 2),
+        ("falcon", {}, 32 * 2 * 64 * 2),
+        ("jamba", {}, 4 * 2 * 8 * 128 * 2),
+        ("cohere2", {"num_key_value_heads": 8}, 10 * 2 * 8 * 128 * 2),
+    ],
+)
+def test_the_cache_of_a_family_that_is_not_streamed(model_type, settings, bytes_for_a_token):
+    """The context is so long that windows and recurrent states hardly count."""
+    size = bytes_for_a_sequence({"model_type": model_type, **settings}, 2**22, 1, 0)
+    assert size / 2**22 == pytest.approx(bytes_for_a_token, rel=0.01)
+
+
+def test_the_experts_of_a_family_that_is_not_streamed_have_to_split(write):
+    folder = write(
+        "moe/config.json", json.dumps({"model_type": "qwen2_moe", "architectures": ["Qwen2MoeForCausalLM"]})
+    ).parent
+    on_four = [f"model.repo={folder}", "cluster=nvidia", "reward=likelihood", "cluster.gpu.count=4"]
+    assert sketch(*on_four).gpu.fits
+    with pytest.raises(InputError, match="groups of 128 do not divide a slice of 352"):
+        sketch(*on_four, "quantization=w4a16")
+
+
+def test_where_the_newer_formats_run(plan):
+    assert plan(MISTRAL, "quantization=int8", "cluster=amd", "cluster.gpu.type=MI250").gpu.fits
+    for name, overrides, message in [
+        (MISTRAL, ["quantization=int8", "cluster.gpu.type=B200"], "B200 cannot run int8"),
+        (MISTRAL, ["quantization=nvfp4a16", "cluster=amd"], "cannot run nvfp4a16"),
+        (QWEN, ["quantization=mxfp4", "cluster=amd", "cluster.gpu.type=MI355X"], "cannot run experts in mxfp4"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            plan(name, *overrides)
+
+
+def test_a_sites_older_list_of_formats_does_not_refuse_what_is_already_in_a_newer_one(tiny_model, tmp_path):
+    older = ["cluster=nvidia", "reward=likelihood", "cluster.gpu.formats=[fp8,w4a16]", "quantization=none"]
+    assert sketch(f"model.repo={stored(tiny_model, tmp_path / 'int8', 'int8')}", *older).gpu.fits
