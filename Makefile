@@ -18,7 +18,7 @@ TESTS := tests/integration tests/compatibility tests/orchestration tests/unit
 # The tests start the command some hundreds of times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-long test-schedules test-vllm test-cluster chaos check bench schemas image constraints
+.PHONY: install demo test test-long test-schedules test-vllm test-cluster chaos check bench schemas image image-light constraints
 
 install: .venv/installed
 
@@ -73,6 +73,9 @@ chaos: install
 
 image:
 	docker build --platform $(PLATFORM) $(if $(BASE),--build-arg BASE=$(BASE)) --tag $(IMAGE) .
+
+image-light:
+	docker build --platform $(PLATFORM) --target light --tag $(IMAGE)-light .
 
 check: install
 	$(BIN)/ruff check

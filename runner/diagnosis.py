@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from runner.errors import ModelyardError, first_line
 from runner.home import home
+from runner.install import lacking_library
 
 VERBOSE = "MODELYARD_VERBOSE"
 """Set by --verbose, so that the programs which a run starts on this machine say more too."""
@@ -57,6 +58,8 @@ def as_known_error(error: Exception) -> ModelyardError:
     """Returns an error that can be printed. An unexpected one gets its traceback saved."""
     if isinstance(error, ModelyardError):
         return error
+    if lacking := lacking_library(error):
+        return lacking
     _log.debug("an unexpected error", exc_info=error)
     cause = f"Modelyard met an unexpected {type(error).__name__}: {redacted(first_line(error))}."
     known = UnexpectedError(

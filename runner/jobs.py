@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 
 from runner.diagnosis import configure_logging, is_verbose, redacted, save_traceback
 from runner.errors import InputError, ModelyardError, first_line
+from runner.install import lacking_library
 from runner.processes import end_with_parent
 from runner.textfile import read_text
 
@@ -81,10 +82,16 @@ def run_program(
     except KeyboardInterrupt:
         status = 130
     except Exception as error:
-        cause = redacted(f"The job failed: {first_line(error)}.")
-        report(Event(message=cause, fix="Run the command again.", traceback=redacted(traceback.format_exc())))
+        report(_failure(error))
         status = 1
     os._exit(status)  # a read that is still waiting on the network must not hold up the exit
+
+
+def _failure(error: Exception) -> Event:
+    if lacking := lacking_library(error):
+        return Event(message=lacking.cause, fix=lacking.fix)
+    cause = redacted(f"The job failed: {first_line(error)}.")
+    return Event(message=cause, fix="Run the command again.", traceback=redacted(traceback.format_exc()))
 
 
 def _read_spec(argument: str, kind: type[Spec]) -> Spec:

@@ -35,6 +35,7 @@ class Modelyard:
     def __init__(self, folder, **environment):
         self.home, self.cwd, self.environment = folder / "home", folder / "cwd", environment
         self.cwd.mkdir(parents=True, exist_ok=True)
+        self.python = sys.executable
 
     def __enter__(self):
         return self
@@ -47,7 +48,7 @@ class Modelyard:
     def start(self, *arguments, **options):
         defaults = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
-            [sys.executable, "-m", "runner", *map(str, arguments)],
+            [self.python, "-m", "runner", *map(str, arguments)],
             cwd=self.cwd,
             env=os.environ | {"MODELYARD_HOME": str(self.home)} | self.environment,
             text=True,

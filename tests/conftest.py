@@ -17,6 +17,7 @@ from testbed.minio import MINIO_KEYS, serving_minio
 from testbed.postgres import serving_postgres
 from testbed.slots import serving_slots
 from tests.command import Modelyard
+from tests.light_install import light_install
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tiny models gain nothing from more, and tests run side by side
@@ -187,3 +188,8 @@ def page():
         tab.on("pageerror", wrong.append)
         yield tab
         assert wrong == []
+
+
+@pytest.fixture(scope="session")
+def light_python(tmp_path_factory):
+    return light_install(tmp_path_factory.mktemp("light"))

@@ -40,6 +40,7 @@ cluster:
 
   images:
     modelyard: modelyard:0.1.0  # what `make image` builds
+    light: null                 # what `make image-light` builds, for the gateway and Jobs that need no torch
     pull_secrets: []
   secrets:                      # by name; each key becomes an environment variable
     storage: modelyard-storage  # AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY; null with workload identity

@@ -8,6 +8,7 @@ import tokenizers
 
 from runner.checkpoint.companions import ReadFile, chat_template, named_tokens
 from runner.errors import InputError, first_line
+from runner.install import NeedsFullInstall, is_full_install
 
 _VOCABULARY_FILES = ("tokenizer.json", "tokenizer.model", "tekken.json", "vocab.json", "merges.txt", "vocab.txt")
 _SETTINGS_FILES = ("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")
@@ -38,7 +39,7 @@ class TokenizerFiles:
 def read_tokenizer(read: ReadFile, origin: str) -> TokenizerFiles:
     try:
         return _read_files(read, origin)
-    except InputError:
+    except (InputError, NeedsFullInstall):
         raise
     except Exception as error:  # tokenizers raises a bare Exception
         raise InputError(
@@ -100,6 +101,8 @@ def _converted(read: ReadFile, origin: str) -> Any:
             f"{origin} has no tokenizer.",
             "Save the tokenizer beside the weights, as tokenizer.json, tokenizer.model or tekken.json.",
         )
+    if not is_full_install():
+        raise NeedsFullInstall(f"The tokenizer of {origin} has to be converted by transformers")
     files |= {name: data for name in _SETTINGS_FILES if (data := read(name))}
     from runner.checkpoint.auto_tokenizer import tokenizer_from_files  # transformers is slow to import
 

@@ -11,12 +11,13 @@ from runner.cache import recall, remember
 from runner.checkpoint import plain_families
 from runner.checkpoint.audit import Audit, Shape, Shapes
 from runner.checkpoint.facts import architecture, text_config
+from runner.checkpoint.families import family_of
 from runner.checkpoint.names import some_of
 from runner.checkpoint.tensors import StoredTensor
 from runner.checkpoint.unpacking import BYTE_TYPES, KNOWN_METHODS, unpacked
 from runner.errors import InputError, first_line
 from runner.formats.declaration import read_declaration
-from runner.install import is_full_install
+from runner.install import NeedsFullInstall, is_full_install
 
 _RULES_VERSION = 2
 """Verdicts are cached, so a change to `empty_model.py` needs a new number."""
@@ -31,7 +32,9 @@ def account(
     """Refuses a tensor that is missing, misshapen or unexplained, by name."""
     declared = read_declaration(config)
     if declared and declared.method not in KNOWN_METHODS:
-        return Audit(not_checked_because=f"it is quantized with {declared.method}")
+        return Audit(
+            not_checked_because=f"it is quantized with {declared.method}", needs_full_install=not family_of(config)
+        )
     used = {name: tensor for name, tensor in tensors.items() if not _COMPUTED_BUFFER.search(name)}
     found = _of_a_quantized_model(repo, used) if declared else _of_a_plain_model(repo, used)
     audit = _audit(repo, config, found)
@@ -42,7 +45,10 @@ def account(
     if audit.faults and has_its_own_code and not is_plainly_broken:
         return Audit(not_checked_because="it is built by code of its own", needs_full_install=audit.needs_full_install)
     if audit.faults and declared and _differs_only_in_whole_experts(audit, config, found):
-        return Audit(not_checked_because="its quantizer has laid the experts out in a way of its own")
+        return Audit(
+            not_checked_because="its quantizer has laid the experts out in a way of its own",
+            needs_full_install=audit.needs_full_install,
+        )
     if audit.faults:
         raise InputError(f"{repo} is not a whole {architecture(config)}: {audit.described()}.", _fix(audit))
     return audit
@@ -75,9 +81,17 @@ def _audit(repo: str, config: Mapping[str, Any], found: Shapes) -> Audit:
     if by_the_table is not None and (not is_full_install() or (is_accepted and not _has_a_tower_to_check(config))):
         return by_the_table
     if not is_full_install():
+        if _may_have_a_stale_tie(config, found):
+            raise NeedsFullInstall(f"To see whether the head of {repo} is tied takes transformers")
         return Audit(not_checked_because="the light install has no transformers", needs_full_install=True)
     audit = _by_transformers(repo, config, found)
     return audit.model_copy(update={"needs_full_install": not is_accepted})
+
+
+def _may_have_a_stale_tie(config: Mapping[str, Any], found: Shapes) -> bool:
+    """The answer is part of the artifact's name, which has to be the same in both installs."""
+    has_a_head = any(name.endswith(("lm_head.weight", "embed_out.weight")) for name in found)
+    return has_a_head and text_config(config).get("tie_word_embeddings") is not False
 
 
 def _has_a_tower_to_check(config: Mapping[str, Any]) -> bool:

@@ -22,6 +22,7 @@ from runner.clusters.start_failure import start_failed
 from runner.config.cluster import LocalCluster
 from runner.errors import ModelyardError
 from runner.fencing import confirm_leases
+from runner.install import NeedsFullInstall, is_full_install
 from runner.processes import cores, listen, python_module
 from runner.threads import pause
 
@@ -43,7 +44,10 @@ class LocalProcesses(LocalJobs):
         self._home = home
 
     def checks(self) -> list[Check]:
-        return [machine_check()]
+        if is_full_install():
+            return [machine_check()]
+        lacking = NeedsFullInstall("The engine of cluster=local runs on torch")
+        return [machine_check(), Check("torch", "failed", lacking.cause, lacking.fix)]
 
     def addresses(self, service: Service) -> list[str]:
         return []

@@ -46,6 +46,8 @@ class Job(Placed):
     """The bytes that it needs, if that can be more than the cluster gives a job."""
     disk: int = 0
     """The same for the files that it holds."""
+    is_light: bool = False
+    """It runs without torch, and so in the light image if the cluster has one."""
 
 
 class Remote(Stored):

@@ -152,6 +152,7 @@ class RewardPlacement(Strict):
 class Images(Strict):
     engine: Text
     modelyard: Text
+    light: Annotated[Text | None, NotIdentity()] = None
     pull_secrets: tuple[Name, ...]
 
 

@@ -45,7 +45,7 @@ def publish(planned: ArtifactPlan, artifact: Artifact, site: Site, registry: Reg
         spec = PublishSpec(artifact=artifact.location, repo=repo, private=hub.private)
         publisher = job(planned, "publisher", "runner.uploader.publish", spec, site.cluster, registry.id)
         largest_file = max(artifact.folder.sizes().values(), default=0)  # it holds one shard at a time
-        publisher = publisher.model_copy(update={"disk": largest_file})
+        publisher = publisher.model_copy(update={"disk": largest_file, "is_light": True})
         queue_job(registry, publisher, "publish", lease, reporter.submission_id)
     advance_jobs(registry, lease=lease)
     reporter.log(f"publishing to {repo} in the background", important=True)

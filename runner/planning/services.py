@@ -12,6 +12,7 @@ from runner.planning import keys
 from runner.planning.artifact import ArtifactPlan
 from runner.planning.recipe import library_memory
 from runner.storage.location import Location
+from runner.uploader.routes import fits_the_light_install
 from runner.uploader.spec import PublishSpec, UploadSpec
 
 _THIS_MACHINE = LocalCluster(
@@ -158,13 +159,14 @@ def upload_job(artifact: ArtifactPlan, spec: UploadSpec, submission: Config, reg
         registry_id,
     )
     if spec.copy_of:
-        return made
+        return made.model_copy(update={"is_light": True})
     calibrated = bool(artifact.calibration and artifact.calibration.samples) and made.cluster.kind == "kubernetes"
     memory = library_memory(artifact.checkpoint, spec.recipe)
     # A library reads a copy of the source from disk, and writes its result beside it. So does PEFT, before it.
     copies = 4 if artifact.checkpoint.merged_by_peft else 2
     disk = copies * sum(tensor.nbytes for tensor in artifact.checkpoint.tensors) if memory else 0
-    return made.model_copy(update={"gpus": int(calibrated), "memory": memory, "disk": disk})
+    is_light = fits_the_light_install(artifact.checkpoint, spec.recipe)
+    return made.model_copy(update={"gpus": int(calibrated), "memory": memory, "disk": disk, "is_light": is_light})
 
 
 def job(

@@ -9,6 +9,7 @@ from typing import Literal
 
 import jinja2
 
+from runner.install import is_full_install
 from runner.reports.text import Rows, markdown, markdown_table, shown
 
 
@@ -25,13 +26,17 @@ class Block:
         return f"data:image/svg+xml;base64,{base64.b64encode(self.draw() if self.draw else b'').decode()}"
 
 
+_NO_CHART = Block("text", "The full install draws a chart here.")
+
+
 @dataclass(frozen=True)
 class Document:
     title: str
     blocks: Sequence[Block]
 
     def html(self) -> str:
-        return _template().render(title=self.title, blocks=self.blocks, style=STYLE.read_text(), shown=shown)
+        blocks = [_NO_CHART if block.draw and not is_full_install() else block for block in self.blocks]
+        return _template().render(title=self.title, blocks=blocks, style=STYLE.read_text(), shown=shown)
 
     def markdown(self) -> str:
         return "\n\n".join([f"# {markdown(self.title)}", *filter(None, map(_as_markdown, self.blocks))]) + "\n"

@@ -16,12 +16,13 @@ from runner.artifacts.verifying import vouch_for
 from runner.checkpoint.source import open_source
 from runner.checkpoint.trained import read_trained
 from runner.errors import InputError, ModelyardError, SourceChanged
+from runner.install import NeedsFullInstall, is_full_install
 from runner.jobs import Event, Report
 from runner.storage.folder import DiskFull
 from runner.uploader.copies import open_copy
 from runner.uploader.output import Output, json_file
 from runner.uploader.resharding import resharded
-from runner.uploader.routes import prepare
+from runner.uploader.routes import fits_the_light_install, prepare
 from runner.uploader.spec import CALIBRATION, UploadSpec
 from runner.uploader.writer import worth_keeping, write_output, write_text
 
@@ -58,6 +59,8 @@ def _make(spec: UploadSpec, artifact: Artifact, report: Report) -> Manifest:
     source = open_source(spec.source.repo, spec.source.commit, spec.destination)
     base = open_source(spec.base.repo, spec.base.commit, spec.destination) if spec.base else None
     checkpoint = read_trained(source, spec.trust_remote_code, base, bool(spec.ignore_adapter), in_full=True)
+    if not is_full_install() and not fits_the_light_install(checkpoint, spec.recipe):
+        raise NeedsFullInstall(f"{source.repo} as {spec.recipe.mode} is checked or written with torch")
     if spec.source.digest not in (None, checkpoint.digest, checkpoint.former_digest):
         raise ModelyardError(f"{source.repo} changed after the run began.", "Run again once it is complete.")
     with _writing(artifact, spec) as names, tempfile.TemporaryDirectory(prefix="modelyard-") as scratch:

@@ -8,6 +8,7 @@ from runner.errors import InputError
 from runner.home import built_in
 
 _STARTER = Path(runner.__file__).with_name("starter")
+_FOR_THE_WORKFLOW = ("constraints.txt", "requirements-light.txt")
 
 
 def main(arguments: Namespace, output: Output) -> None:
@@ -15,7 +16,7 @@ def main(arguments: Namespace, output: Output) -> None:
     texts = {path.relative_to(_STARTER).as_posix(): path.read_text() for path in sorted(_STARTER.rglob("*.y*ml"))}
     texts = {name.replace("workflows/", ".github/workflows/"): text for name, text in texts.items()}
     texts |= {f"schemas/{name}": text for name, text in schemas().items()}
-    texts["constraints.txt"] = built_in("constraints.txt").read_text()  # for the workflow's install
+    texts |= {name: built_in(name).read_text() for name in _FOR_THE_WORKFLOW}
     kept = [name for name in texts if (arguments.folder / name).exists()]
     for name, text in texts.items():
         path = arguments.folder / name

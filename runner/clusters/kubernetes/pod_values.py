@@ -72,6 +72,7 @@ def job_values(job: Job, cluster: KubernetesCluster) -> Values:
     return {
         **container(pods, ["-m", job.module, job.spec], env, [secrets.storage, secrets.hub]),
         **modelyard_security(cluster),
+        "image": (cluster.images.light if job.is_light else None) or cluster.images.modelyard,
         "affinity": _affinity(cluster.gpu) if job.gpus else {},
         "resources": resources,
         "requests": resources | ({"ephemeral-storage": disk} if cluster.engine.pod_version > 1 else {}),

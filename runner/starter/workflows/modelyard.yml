@@ -4,10 +4,10 @@ name: modelyard
 
 on:
   pull_request:
-    paths: ["conf/**", constraints.txt]
+    paths: ["conf/**", constraints.txt, requirements-light.txt]
   push:
     branches: [main]
-    paths: ["conf/**", constraints.txt]
+    paths: ["conf/**", constraints.txt, requirements-light.txt]
 
 permissions:
   contents: read
@@ -31,14 +31,18 @@ jobs:
         with: {fetch-depth: 0, persist-credentials: false}
       - uses: actions/setup-python@v5
         with: {python-version: "3.11"}
-      - run: pip install --constraint constraints.txt "${MODELYARD_SOURCE:?Set it in .github/workflows/modelyard.yml}"
+      - name: Install without torch  # for all of Modelyard, leave out --no-deps
+        run: |
+          : "${MODELYARD_SOURCE:?Set it in .github/workflows/modelyard.yml}"
+          pip install --no-compile --constraint constraints.txt --requirement requirements-light.txt
+          pip install --constraint constraints.txt --no-deps "$MODELYARD_SOURCE"
       - run: modelyard check
       - name: Plan
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
         run: |
-          modelyard plan "fleet=$FLEET" --base "$BASE" --format markdown > "$RUNNER_TEMP/plan.md"
-          cat "$RUNNER_TEMP/plan.md" >> "$GITHUB_STEP_SUMMARY"
+          set -o pipefail  # a plan that cannot run is shown, and fails the check
+          modelyard plan "fleet=$FLEET" --base "$BASE" --format markdown | tee -a "$RUNNER_TEMP/plan.md" "$GITHUB_STEP_SUMMARY"
       - name: Comment
         if: github.event.pull_request.head.repo.full_name == github.repository
         env:
@@ -56,7 +60,11 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with: {python-version: "3.11"}
-      - run: pip install --constraint constraints.txt "${MODELYARD_SOURCE:?Set it in .github/workflows/modelyard.yml}"
+      - name: Install without torch  # for all of Modelyard, leave out --no-deps
+        run: |
+          : "${MODELYARD_SOURCE:?Set it in .github/workflows/modelyard.yml}"
+          pip install --no-compile --constraint constraints.txt --requirement requirements-light.txt
+          pip install --constraint constraints.txt --no-deps "$MODELYARD_SOURCE"
       - name: Converge
         env:
           MODELYARD_DATABASE_URL: ${{ secrets.MODELYARD_DATABASE_URL }}

@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from runner.clusters.kubernetes.manifests import as_yaml, gateway, manifests
 from runner.config.compose import compose
 from runner.errors import InputError, ModelyardError
+from runner.planning.services import upload_job
+from testbed import tiny
 from tests.command import DATA
 from tests.compatibility.fixtures import FORMAT_1
 from tests.references import REFERENCES, reference_work, sketch
@@ -244,3 +246,15 @@ def test_with_nothing_in_reach_a_run_says_so_and_a_plan_says_what_it_could_not_c
     printed = yaml.safe_load_all(modelyard("plan", "submission=kaniwara", "--manifests").stdout)
     assert [each["kind"] for each in printed] == ["Job", "Job", "InferenceService", "InferenceService"]
     assert not modelyard.home.exists()
+
+
+@pytest.mark.parametrize(
+    ("family", "mode", "image"),
+    [("llama", "fp8", "small"), ("llama", "none", "small"), ("stablelm", "fp8", "big"), ("stablelm", "none", "big")],
+)
+def test_only_a_job_that_needs_no_torch_gets_the_light_image(hub, tmp_path, family, mode, image):
+    hub.repos["org/model"] = tiny.chat_model(tmp_path / "model", family)
+    images = ["cluster.images.modelyard=big", "cluster.images.light=small"]
+    plan = sketch("model.repo=org/model", "cluster=nvidia", "reward=likelihood", f"quantization={mode}", *images)
+    assert container(upload_job(plan.model, plan.model.spec, plan.config, "r"))["image"] == image
+    assert gateway(plan.config)[0]["spec"]["template"]["spec"]["containers"][0]["image"] == "small"
