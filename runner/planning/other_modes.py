@@ -17,9 +17,12 @@ def modes_that_fit(model: ArtifactPlan, plan_in: Callable[[Quantization], GpuPla
     """Returns a sentence that lists those which need no calibration, or nothing if there is none."""
     if quantized_as(model.checkpoint.config):
         return ""
-    choices = [{"mode": one.name, **({"group_size": None} if one.group_sizes else {})} for one in FORMATS]
+    choices: list[dict[str, str | None]] = [
+        {"mode": one.name, **({"group_size": None} if one.group_sizes else {})} for one in FORMATS
+    ]
     fitting = []
-    for choice in ({"mode": "none"}, *choices):
+    choices.insert(0, {"mode": "none"})
+    for choice in choices:
         with suppress(InputError):
             gpus = plan_in(TypeAdapter(Quantization).validate_python(choice))
             if gpus and gpus.fits:

@@ -22,7 +22,7 @@ class Splitter:
             split_weights(artifact.checkpoint, artifact.spec.recipe),
             layers_of(artifact.checkpoint.config),
         )
-        self._shapes = sorted({(re.sub(r"\.\d+\.", ".*.", weight.name), *weight.shape) for weight in weights})
+        self._shapes = sorted({(re.sub(r"\.\d+\.", ".*.", weight.name), weight.shape) for weight in weights})
         self._heads = sorted(set(map(heads_of, layers))) or [(1, 1)]
         self._recurrent_heads = {
             heads for layer in layers[:1] for name in _RECURRENT_HEADS if (heads := layer.get(name))
@@ -40,7 +40,7 @@ class Splitter:
             if heads % count:
                 return f"{count} does not divide the {heads} heads of its recurrent layers"
         alignment = self._alignment
-        for name, rows, width in self._shapes:
+        for name, (rows, width) in self._shapes:
             slices = self._slices(name, count)
             if _SPLIT_BY_INPUT.search(name):
                 size, must_align = width, slices > 1
