@@ -25,6 +25,7 @@ _HYBRID |= {
 _GEMMA_4 = {"layer_types": ["sliding_attention", "full_attention"], "head_dim": 32, "global_head_dim": 64}
 _GEMMA_4 |= {"enable_moe_block": True, "num_experts": 4, "top_k_experts": 2, "moe_intermediate_size": 128}
 _GEMMA_4 |= {"hidden_size_per_layer_input": 128, "vocab_size_per_layer_input": 640}
+_WITHOUT_EXPERTS = {"enable_moe_block": False, "num_experts": None, "top_k_experts": None}
 _SHARED_EXPERT = {**_EXPERTS, "num_experts": 4, "shared_expert_intermediate_size": 128}
 _INDEXER = {"index_head_dim": 128, "index_n_heads": 4, "index_topk": 64}
 _LLAMA_4 = {"num_local_experts": 4, "head_dim": 32, "intermediate_size_mlp": 384, "interleave_moe_layer_step": 2}
@@ -46,18 +47,18 @@ TEXT: dict[str, dict[str, Any]] = {
     "qwen3_next": {**_HYBRID, **_SHARED_EXPERT},
     "qwen3_5_text": _HYBRID,
     "qwen3_5_moe_text": {**_HYBRID, **_SHARED_EXPERT},
-    "gemma4_text": _GEMMA_4 | {"enable_moe_block": False, "attention_k_eq_v": True, "num_global_key_value_heads": 2},
+    "gemma4_text": _GEMMA_4 | _WITHOUT_EXPERTS | {"attention_k_eq_v": True, "num_global_key_value_heads": 2},
     "glm4_moe_lite": {**_ROUTED, **_LATENT},
     "glm_moe_dsa": {**_ROUTED, **_LATENT, **_INDEXER},
     "deepseek_v32": {**_ROUTED, **_LATENT, **_INDEXER},
     "llama4_text": _LLAMA_4,
-    "minimax_m2": {"num_local_experts": 4, "num_experts_per_tok": 2, "head_dim": 32},
+    "minimax_m2": {"num_local_experts": 4, "num_experts_per_tok": 2, "head_dim": 32, "rotary_dim": 32},
     "gpt_oss": {"num_local_experts": 4, "num_experts_per_tok": 2, "head_dim": 32},
     "olmo": {},
     "olmo2": {},
     "olmo3": {},
     "olmoe": {"num_experts": 4, "num_experts_per_tok": 2},
-    "granite": {},
+    "granite": {"attention_multiplier": 0.125},
     "granitemoe": {"num_local_experts": 4, "num_experts_per_tok": 2},
     "smollm3": {},
 }

@@ -10,6 +10,13 @@ import sys
 import traceback
 from pathlib import Path
 
+import torch
+
+if (apart := Path(sys.prefix, "apart")).exists():
+    sys.path.append(str(apart))
+    for operator in ("nms", "qnms"):  # this torchvision's operators need CUDA's torch, and text uses none
+        torch.library.define(f"torchvision::{operator}", "(Tensor boxes, Tensor scores, float overlap) -> Tensor")
+
 import vllm
 import vllm.v1.worker.gpu_model_runner
 from vllm.lora.request import LoRARequest

@@ -17,15 +17,21 @@ from tests.uploads import stored, stored_alone
 from tests.vllm.engines import SHAPE, by_transformers, distance, vllm_program
 
 TOKENS = list(range(300, 400))
-DENSE = [family for family, settings in TEXT.items() if not any("expert" in name for name in settings)]
-LARGEST_ERROR = {"none": 0.05, "fp8": 0.2, "fp8_block": 0.2, "w4a16": 0.05}
+DENSE = [
+    family for family, settings in TEXT.items() if not any(settings[name] for name in settings if "experts" in name)
+]
+LARGEST_ERROR = {"none": 0.05, "fp8": 0.2, "fp8_block": 0.2, "w4a16": 0.05, "int8": 0.3}
 """As a share of the spread between tokens, which unrelated weights would miss by 1.4 times. In FP8, transformers
-also rounds the activations, and vLLM's kernel for a CPU need not."""
+also rounds the activations, and vLLM's kernel for a CPU need not. Its int8 sums overflow on a processor without
+VNNI, which costs 0.19: with the codes halved, the same case is 0.04 off."""
 CASES = [(family, mode) for family in DENSE for mode in ("fp8", "w4a16")]
 CASES += [("llama", "fp8_block"), ("phi3", "fp8_block")]  # Phi-3 stores q, k and v as one matrix, and the others apart
+CASES += [(family, "int8") for family in ("llama", "phi3")]
+CASES += [(family, "none") for family in ("olmoe", "qwen3_next", "llama4_text")]  # quantized experts need AVX-512
 SWAPS = [(family, mode) for family in IS_TIED for mode in MODES]
 CASES += [case for case in SWAPS if case not in CASES]
 SHARED = [*((family, "fp8") for family in FAMILIES), ("llama", "w4a16")]
+WIDER = ("global_head_dim", "linear_key_head_dim", "linear_value_head_dim")
 IN_ONE_PROCESS_ON_LOOPBACK = {
     "VLLM_ENABLE_V1_MULTIPROCESSING": "0",
     "VLLM_NO_USAGE_STATS": "1",
@@ -42,6 +48,7 @@ def artifacts(tmp_path_factory):
     python, folder = vllm_program().with_name("python"), tmp_path_factory.mktemp("artifacts")
     for family, mode in CASES:
         settings = TEXT[family] | SHAPE | ({"head_dim": 64} if "head_dim" in TEXT[family] else {})
+        settings |= {name: 128 for name in WIDER if name in settings}
         if (family, mode) in SWAPS:  # the other cases keep Llama's head tied
             settings["tie_word_embeddings"] = IS_TIED[family]
         source, artifact = (
