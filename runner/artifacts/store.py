@@ -31,11 +31,14 @@ class Writing(Stored):
 
 
 class Receipt(StoredFile):
-    """A receipt is written after a file is stored and its source verified, so that a later attempt can keep it."""
+    """A receipt is written after a file is stored, so that a later attempt can keep it."""
 
     errors: dict[str, float] = Field(default_factory=dict)
     source_hash_state: str | None = None
-    """A piece of a file is verified only with the last piece. This lets a later attempt carry the file's hash on."""
+    """A whole file's source is verified before this is written, but a piece's only with the last piece.
+
+    This lets a later attempt carry the file's hash on.
+    """
 
 
 class Artifact:

@@ -12,7 +12,7 @@ from runner.jobs import Report
 from runner.processes import cores
 from runner.storage.folder import Chunk, Folder
 from runner.uploader.digests import Digest, Verifier, WrongBytes
-from runner.uploader.output import Output
+from runner.uploader.output import Output, Shard
 from runner.uploader.progress import Progress
 from runner.uploader.resumable_hash import is_available
 from runner.uploader.stream import Streamer
@@ -68,6 +68,12 @@ def write_output(
 def worth_keeping(output: Output, receipts: Mapping[str, Receipt]) -> dict[str, Receipt]:
     """A file's hash can be carried on only from the end of an unbroken run of its pieces."""
     kept: dict[str, Receipt] = {}
+    # An earlier release may have sent this family through a library, whose shards have the same names.
+    receipts = {
+        name: receipts[name]
+        for name, shard in output.shards.items()
+        if name in receipts and receipts[name].size == _size_when_written(name, shard)
+    }
     for names in _by_source_file(output):
         first, done = output.shards[names[0]], [name for name in names if name in receipts]
         if done != names and first.piece and first.source and first.source.files[first.piece.file].hash_kind:
@@ -76,6 +82,12 @@ def worth_keeping(output: Output, receipts: Mapping[str, Receipt]) -> dict[str, 
             )
         kept |= {name: receipts[name] for name in done}
     return kept
+
+
+def _size_when_written(name: str, shard: Shard) -> int:
+    if shard.source and shard.keeps_its_header and not shard.piece:
+        return shard.source.files[name].size
+    return len(shard.header) + shard.bytes_out
 
 
 def _by_source_file(output: Output) -> list[list[str]]:

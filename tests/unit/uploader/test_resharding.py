@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from runner.artifacts.store import Artifact
+from runner.artifacts.store import Artifact, Receipt
 from runner.checkpoint.source import FolderSource
 from runner.checkpoint.trained import read_trained
 from runner.errors import ModelyardError
@@ -113,3 +113,12 @@ def test_a_hash_is_carried_on_from_any_byte():
         second = resumable_hash.ResumableSha256(first.state)
         second.update(memoryview(data)[cut:])
         assert second.hexdigest() == hashlib.sha256(data).hexdigest()
+
+
+def test_a_shard_that_another_route_left_is_not_kept(tiny_model, tmp_path):
+    artifact, other = Artifact(Location(uri=f"{tmp_path}/out/")), (tiny_model / "model.safetensors").read_bytes()
+    artifact.folder.create()
+    artifact.folder.write("model.safetensors", [other])
+    artifact.keep("model.safetensors", Receipt(size=len(other), sha256=hashlib.sha256(other).hexdigest()))
+    written, afresh = (stored(tiny_model, tmp_path / name) / "model.safetensors" for name in ("out", "afresh"))
+    assert written.read_bytes() == afresh.read_bytes()
