@@ -38,13 +38,17 @@ jobs:
           pip install --constraint constraints.txt --no-deps "$MODELYARD_SOURCE"
       - run: modelyard check
       - name: Plan
+        id: plan
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
         run: |
-          set -o pipefail  # a plan that cannot run is shown, and fails the check
-          modelyard plan "fleet=$FLEET" --base "$BASE" --format markdown | tee -a "$RUNNER_TEMP/plan.md" "$GITHUB_STEP_SUMMARY"
+          status=0
+          modelyard plan "fleet=$FLEET" --base "$BASE" --format markdown > "$RUNNER_TEMP/plan.md" || status=$?
+          [ "$status" = 0 ] || printf '\n**This cannot run.** The log of the check says why.\n' >> "$RUNNER_TEMP/plan.md"
+          cat "$RUNNER_TEMP/plan.md" >> "$GITHUB_STEP_SUMMARY"
+          exit "$status"
       - name: Comment
-        if: github.event.pull_request.head.repo.full_name == github.repository
+        if: ${{ !cancelled() && steps.plan.outcome != 'skipped' && github.event.pull_request.head.repo.full_name == github.repository }}
         env:
           GH_TOKEN: ${{ github.token }}
           NUMBER: ${{ github.event.pull_request.number }}
