@@ -21,8 +21,9 @@ ONLY_IN_THE_FULL_INSTALL = frozenset(
 
 
 class NeedsFullInstall(ModelyardError):
-    def __init__(self, what: str) -> None:
-        super().__init__(
+    @classmethod
+    def since(cls, what: str) -> "NeedsFullInstall":
+        return cls(
             f"{what}, which the light install lacks.",
             "Install all of Modelyard: `pip install` its path or URL again, without --no-deps. "
             "For a pod, set cluster.images.light=null.",
@@ -37,4 +38,4 @@ def is_full_install() -> bool:
 def lacking_library(error: BaseException) -> NeedsFullInstall | None:
     """Returns the error to show in place of a failed import of such a library."""
     library = (error.name or "").partition(".")[0] if isinstance(error, ModuleNotFoundError) else ""
-    return NeedsFullInstall(f"This needs {library}") if library in ONLY_IN_THE_FULL_INSTALL else None
+    return NeedsFullInstall.since(f"This needs {library}") if library in ONLY_IN_THE_FULL_INSTALL else None

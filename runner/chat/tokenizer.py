@@ -27,6 +27,7 @@ class Tokenizer:
         self.origin = origin
         files = read_tokenizer(read, origin)
         self._backend, self.chat_template, self.named_tokens = files.backend, files.chat_template, files.named_tokens
+        self.was_converted = files.was_converted
         self._backend.no_truncation()
         self._backend.no_padding()
         self._known: dict[str, list[int]] = {}

@@ -34,6 +34,8 @@ class TokenizerFiles:
     chat_template: str | None
     adds_bos: bool
     """Whether the settings ask for a BOS. The back end may add one by itself too."""
+    was_converted: bool = False
+    """That takes transformers."""
 
 
 def read_tokenizer(read: ReadFile, origin: str) -> TokenizerFiles:
@@ -72,7 +74,7 @@ def _read_files(read: ReadFile, origin: str) -> TokenizerFiles:
         template, adds_bos = template or _MISTRAL_TEMPLATE.replace("HAS_A_SYSTEM_MARKER", str(version >= 7)), True
     converted = _converted(read, origin)
     names = named_tokens(converted.special_tokens_map) | names
-    return TokenizerFiles(converted.backend_tokenizer, names, template, adds_bos)
+    return TokenizerFiles(converted.backend_tokenizer, names, template, adds_bos, was_converted=True)
 
 
 def _listed_tokens(settings: dict[str, Any]) -> list[str]:
@@ -102,7 +104,7 @@ def _converted(read: ReadFile, origin: str) -> Any:
             "Save the tokenizer beside the weights, as tokenizer.json, tokenizer.model or tekken.json.",
         )
     if not is_full_install():
-        raise NeedsFullInstall(f"The tokenizer of {origin} has to be converted by transformers")
+        raise NeedsFullInstall.since(f"The tokenizer of {origin} has to be converted by transformers")
     files |= {name: data for name in _SETTINGS_FILES if (data := read(name))}
     from runner.checkpoint.auto_tokenizer import tokenizer_from_files  # transformers is slow to import
 

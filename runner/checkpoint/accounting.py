@@ -50,7 +50,8 @@ def account(
             needs_full_install=audit.needs_full_install,
         )
     if audit.faults:
-        raise InputError(f"{repo} is not a whole {architecture(config)}: {audit.described()}.", _fix(audit))
+        fix = _fix(audit) + ("" if is_full_install() else " The full install asks transformers, which may accept it.")
+        raise InputError(f"{repo} is not a whole {architecture(config)}: {audit.described()}.", fix)
     return audit
 
 
@@ -78,20 +79,22 @@ def _of_a_quantized_model(repo: str, tensors: Mapping[str, StoredTensor]) -> Sha
 def _audit(repo: str, config: Mapping[str, Any], found: Shapes) -> Audit:
     by_the_table = plain_families.audit(config, found)
     is_accepted = by_the_table is not None and not by_the_table.faults
-    if by_the_table is not None and (not is_full_install() or (is_accepted and not _has_a_tower_to_check(config))):
+    if by_the_table is not None and is_accepted and not _has_a_tower_to_check(config):
         return by_the_table
-    if not is_full_install():
-        if _may_have_a_stale_tie(config, found):
-            raise NeedsFullInstall(f"To see whether the head of {repo} is tied takes transformers")
-        return Audit(not_checked_because="the light install has no transformers", needs_full_install=True)
-    audit = _by_transformers(repo, config, found)
-    return audit.model_copy(update={"needs_full_install": not is_accepted})
+    tie_is_in_doubt = _tie_is_in_doubt(config, found)
+    if is_full_install():
+        audit = _by_transformers(repo, config, found)
+        return audit.model_copy(update={"needs_full_install": tie_is_in_doubt or not is_accepted})
+    if tie_is_in_doubt:
+        raise NeedsFullInstall.since(f"To see whether the head of {repo} is tied takes transformers")
+    return by_the_table or Audit(not_checked_because="the light install has no transformers", needs_full_install=True)
 
 
-def _may_have_a_stale_tie(config: Mapping[str, Any], found: Shapes) -> bool:
+def _tie_is_in_doubt(config: Mapping[str, Any], found: Shapes) -> bool:
     """The answer is part of the artifact's name, which has to be the same in both installs."""
     has_a_head = any(name.endswith(("lm_head.weight", "embed_out.weight")) for name in found)
-    return has_a_head and text_config(config).get("tie_word_embeddings") is not False
+    outer, inner = (settings.get("tie_word_embeddings") for settings in (config, text_config(config)))
+    return has_a_head and (bool(outer) != bool(inner) if family_of(config) else (outer, inner) != (False, False))
 
 
 def _has_a_tower_to_check(config: Mapping[str, Any]) -> bool:

@@ -31,7 +31,7 @@ _WITH_TRANSPOSED_WEIGHTS = ("gpt2", "openai-gpt")
 def adapted(base: Checkpoint, source: Source, audit: Audit, in_full: bool) -> Checkpoint:
     require_an_unquantized_base(source, base.source, base.config)
     if audit.needs_full_install and not is_full_install():
-        raise NeedsFullInstall(f"An adapter on {base.weights.repo} is checked by transformers")
+        raise NeedsFullInstall.since(f"An adapter on {base.weights.repo} is checked by transformers")
     adapter = read_adapter(source, read_json(source, ADAPTER_CONFIG))
     companions = with_an_adapters(companion_files(source, False), base.companions, source.repo)
     checkpoint = replace(base, source=source, companions=companions)
@@ -50,7 +50,7 @@ def adapted(base: Checkpoint, source: Source, audit: Audit, in_full: bool) -> Ch
         changes, complete = None, False
     if not complete and not audit.not_checked_because:
         if not is_full_install():
-            raise NeedsFullInstall(f"An adapter such as {source.repo} is checked by PEFT")
+            raise NeedsFullInstall.since(f"An adapter such as {source.repo} is checked by PEFT")
         _ask_peft(adapter, base)
         checkpoint = replace(checkpoint, needs_full_install=True)
     if changes is None or (not complete and audit.not_checked_because):

@@ -14,7 +14,7 @@ from runner.checkpoint.families import Family, family_of
 from runner.checkpoint.layer_parts import ExpertLayout
 from runner.checkpoint.layers import language_settings, layers_of
 
-EMBEDDING, HEAD = "model.embed_tokens.weight", "lm_head.weight"
+HEAD = "lm_head.weight"
 TOWER = re.compile(
     r"(model\.)?(vision_tower|vision_model|visual|multi_modal_projector|audio_tower|embed_(vision|audio))\."
 )
@@ -22,6 +22,7 @@ TOWER = re.compile(
 _NESTINGS = {"model.language_model.": HEAD, "language_model.model.": f"language_model.{HEAD}"}
 """A multimodal checkpoint may keep its language model under one of these, and then its head has that name."""
 _LAYER_NUMBER = re.compile(r"(?:model\.|language_model\.)+layers\.(\d+)\.")
+_OF_KEYS_OR_VALUES = re.compile(r"\.self_attn\.[kv]_(proj|norm)\.")
 _MOST_TENSORS = 1_000_000
 
 
@@ -65,13 +66,24 @@ def audit(config: Mapping[str, Any], found: Shapes) -> Audit | None:
 
 
 def is_not_loaded(name: str, config: Mapping[str, Any]) -> bool:
-    """Says whether the tensor is in a tower, or in a layer that only speeds decoding up."""
+    """Says whether the tensor is in a tower, in a layer that only speeds decoding up, or in a part that is shared."""
     text, layer = text_config(config), _LAYER_NUMBER.match(name)
+    if layer and _is_taken_from_another_layer(name, int(layer[1]), text):
+        return True
     if layer and isinstance(extra := text.get("num_nextn_predict_layers"), int):
         return int(layer[1]) - text.get("num_hidden_layers", 0) in range(extra)
     if name.startswith("mtp."):
         return str(config["model_type"]).startswith(("qwen3_5", "qwen3_next"))
     return "vision_config" in config and TOWER.match(name) is not None
+
+
+def _is_taken_from_another_layer(name: str, number: int, text: Mapping[str, Any]) -> bool:
+    """Gemma 4 may store keys for a layer that reads an earlier one's, and GLM-5 an indexer."""
+    if ".self_attn.indexer." in name and isinstance(kinds := text.get("indexer_types"), list):
+        return kinds[number : number + 1] == ["shared"]
+    count, shared = text.get("num_hidden_layers"), text.get("num_kv_shared_layers")
+    is_among_the_last = isinstance(count, int) and isinstance(shared, int) and count - shared <= number < count
+    return is_among_the_last and _OF_KEYS_OR_VALUES.search(name) is not None
 
 
 def _nesting(names: Collection[str]) -> str:

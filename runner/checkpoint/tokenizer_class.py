@@ -13,7 +13,7 @@ from runner.cache import recall, remember
 from runner.checkpoint.checkpoint import CONFIG, Checkpoint
 from runner.checkpoint.companions import WrittenFile
 from runner.checkpoint.families import family_of
-from runner.install import is_full_install
+from runner.install import NeedsFullInstall, is_full_install
 
 _SETTINGS = "tokenizer_config.json"
 _PLAIN_CLASS = "PreTrainedTokenizerFast"
@@ -45,8 +45,8 @@ def _garbles(checkpoint: Checkpoint, settings: dict[str, object]) -> bool:
         return False
     if family_of(checkpoint.config):
         return checkpoint.config["model_type"] not in PASS_OVER_THE_CLASS
-    if not is_full_install():  # the uploader has the full one for such a family
-        return False
+    if not is_full_install():  # a correction is part of the artifact's name, so it cannot be left to a Job
+        raise NeedsFullInstall.since(f"To check the tokenizer's class of {checkpoint.source.repo} takes transformers")
     question = ("garbles", version("transformers"), checkpoint.config["model_type"], settings["tokenizer_class"])
     if (answer := recall(*question)) is None:
         from runner.checkpoint.auto_tokenizer import tokenizer_from_files  # transformers is slow to import

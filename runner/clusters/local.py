@@ -46,7 +46,7 @@ class LocalProcesses(LocalJobs):
     def checks(self) -> list[Check]:
         if is_full_install():
             return [machine_check()]
-        lacking = NeedsFullInstall("The engine of cluster=local runs on torch")
+        lacking = NeedsFullInstall.since("The engine of cluster=local runs on torch")
         return [machine_check(), Check("torch", "failed", lacking.cause, lacking.fix)]
 
     def addresses(self, service: Service) -> list[str]:

@@ -5,13 +5,11 @@ import json
 from runner.checkpoint.checkpoint import CONFIG
 from runner.checkpoint.facts import group_size, quantized_as
 from runner.config.cluster import KubernetesCluster
-from runner.errors import ModelyardError
-from runner.formats.catalog import format_named
 from runner.former_names import keep_former_names
 from runner.pipeline.artifacts import ensure_artifact
 from runner.pipeline.context import Context, Subject
 from runner.pipeline.stage import Done, Stage
-from runner.planning.gpus import check_model_format
+from runner.planning.gpus import check_group_size, check_model_format
 from runner.planning.services import served_from
 
 
@@ -29,11 +27,7 @@ class PrepareForAmd(Stage):
         config = json.loads(stored.read(CONFIG) or "{}")  # what a recipe or a Hub copy holds shows only now
         format = quantized_as(config)
         check_model_format({"model_type": None} | config, format, cluster.gpu, plan.loaded.spec.recipe)
-        weight_format = format_named(format)
-        if weight_format and not weight_format.runs_on_rocm(group_size(config)):
-            raise ModelyardError(
-                f"ROCm has no kernel for groups of {group_size(config)}.", "Use groups of 32, 64 or 128."
-            )
+        check_group_size(format, group_size(config), cluster.gpu)
         summary = f"the {cluster.gpu.type} runs {format or 'unquantized weights'}"
         for planned in plan.artifacts if cluster.site_storage else ():
             original = planned.find(planned.spec.destination)

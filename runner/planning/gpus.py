@@ -8,13 +8,15 @@ from typing import Any
 from runner import units
 from runner.artifacts.manifest import Recipe
 from runner.checkpoint.facts import text_config
+from runner.checkpoint.families import family_of
 from runner.config.cluster import Gpu, KubernetesCluster
 from runner.errors import InputError, ModelyardError
 from runner.formats.catalog import format_named
+from runner.install import NeedsFullInstall, is_full_install
 from runner.planning.artifact import ArtifactPlan
 from runner.planning.cache_size import bytes_for_a_sequence
 from runner.planning.splitting import Splitter
-from runner.planning.weights import bytes_that_stay_on_disk
+from runner.planning.weights import bytes_not_on_the_gpu
 
 COUNTS = (1, 2, 4, 8)
 SEQUENCES = 8
@@ -79,6 +81,9 @@ def fit(
     check_model_format(artifact.checkpoint.config, artifact.format, gpu, artifact.spec.recipe)
     if artifact.size is None:
         return GpuPlan(gpu.type, gpu.count or 1)
+    loaded = artifact.size - bytes_not_on_the_gpu(artifact.checkpoint, artifact.spec.recipe)
+    if not family_of(artifact.checkpoint.config) and not is_full_install():
+        return _by_the_weights_alone(artifact.origin.repo, loaded, gpu)
     splitter = Splitter(artifact, whole_experts="--enable-expert-parallel" in engine_flags)
     problems = {count: splitter.problem(count) for count in (*COUNTS, gpu.count or 1)}
     possible = [count for count in COUNTS if count <= most and not problems[count]]
@@ -93,7 +98,6 @@ def fit(
     candidates = [gpu.count] if gpu.count else possible
     budget = gpu.memory_gib * 2**30 * (gpu.memory_utilization or _VLLMS_OWN_SHARE)
     budget -= (working or working_bytes(gpu)) + adapter_bytes
-    loaded = artifact.size - bytes_that_stay_on_disk(artifact.checkpoint, artifact.spec.recipe)
     kv_tokens = {
         count: _kv_tokens(artifact, gpu, engine_flags, max_model_len, count, budget - loaded / count)
         for count in candidates
@@ -109,6 +113,16 @@ def fit(
         f"{count} x {gpu.type} of {gpu.memory_gib:g} GiB."
     )
     return GpuPlan(gpu.type, count, fits=False, kv_cache_tokens=kv_tokens[count], shortfall=shortfall)
+
+
+def _by_the_weights_alone(repo: str, loaded: int, gpu: Gpu) -> GpuPlan:
+    """Only transformers knows another family's layers. The count is part of a service's name, so it is not guessed."""
+    if not gpu.count:
+        raise NeedsFullInstall.since(f"With no cluster.gpu.count, to choose the GPUs for {repo} takes transformers")
+    if loaded > gpu.count * gpu.memory_gib * 2**30:
+        shortfall = f"{units.size(loaded)} of weights do not fit {gpu.count} x {gpu.type} of {gpu.memory_gib:g} GiB."
+        return GpuPlan(gpu.type, gpu.count, fits=False, shortfall=shortfall)
+    return GpuPlan(gpu.type, gpu.count, caution=f"The light install does not check the cache or the split of {repo}.")
 
 
 def check_model_format(config: Mapping[str, Any], format: str | None, gpu: Gpu, recipe: Recipe) -> None:

@@ -85,6 +85,12 @@ class Planner:
             layout = self._once(
                 "formatter", lambda: input_formatter(submission, model.checkpoint), model.key, formatter
             )
+            cluster = submission.cluster
+            if layout.tokenizer.was_converted and isinstance(cluster, KubernetesCluster) and cluster.images.light:
+                warnings.append(
+                    f"A gateway in the light image cannot read the tokenizer of {submission.model.name}. "
+                    "Save it again with transformers, or set cluster.images.light=null."
+                )
             tried_on = (model.key, formatter, submission.generation)
             warnings += self._once(
                 "trial input", lambda: list(try_formatter(submission, model.checkpoint, layout)), *tried_on

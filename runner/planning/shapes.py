@@ -31,7 +31,7 @@ def from_config(source: Source) -> Checkpoint:
 
 def _by_transformers(source: Source, config: Mapping[str, Any]) -> dict[str, Shape]:
     if not is_full_install():
-        raise NeedsFullInstall(f"{source.repo} has no weights, and to size it from its config takes transformers")
+        raise NeedsFullInstall.since(f"{source.repo} has no weights, and to size it from its config takes transformers")
     from runner.checkpoint.empty_model import build_empty  # torch is slow to import
 
     try:

@@ -4,6 +4,7 @@ import re
 
 from runner.checkpoint.layers import layers_of
 from runner.formats.catalog import format_named
+from runner.formats.declaration import read_declaration
 from runner.formats.weight_format import Alignment
 from runner.planning.artifact import ArtifactPlan
 from runner.planning.cache_size import heads_of
@@ -12,6 +13,7 @@ from runner.planning.weights import split_weights
 _SPLIT_BY_INPUT = re.compile(r"(o_proj|out_proj|down_proj|w2|dense|dense_4h_to_h|fc2)\.weight")
 _NOT_SPLIT = re.compile(r"q_a_proj|kv_a_proj|indexer|per_layer_")
 _MERGED_FIRST = re.compile(r"([qk]_proj|gate_proj|w1|in_proj_qkv)\.weight")
+_SMALLEST_GROUP = 32
 _RECURRENT_HEADS = ("linear_num_key_heads", "linear_num_value_heads", "mamba_n_heads", "mamba_num_heads")
 
 
@@ -29,6 +31,8 @@ class Splitter:
         }
         self._whole_experts, weight_format = whole_experts, format_named(artifact.format)
         self._alignment = (weight_format.alignment if weight_format else Alignment.of_groups)(artifact.group_size)
+        declared = read_declaration(artifact.checkpoint.config)
+        self._regroups_experts = bool(declared and declared.method in ("gptq", "awq"))
 
     def problem(self, count: int) -> str | None:
         for heads, kv_heads in self._heads:
@@ -39,9 +43,10 @@ class Splitter:
         for heads in sorted(self._recurrent_heads):
             if heads % count:
                 return f"{count} does not divide the {heads} heads of its recurrent layers"
-        alignment = self._alignment
         for name, (rows, width) in self._shapes:
-            slices = self._slices(name, count)
+            slices, alignment = self._slices(name, count), self._alignment
+            if self._regroups_experts and ".experts." in name:  # vLLM halves their groups until they divide
+                alignment = Alignment.of_groups(min(alignment.size, _SMALLEST_GROUP))
             if _SPLIT_BY_INPUT.search(name):
                 size, must_align = width, slices > 1
             else:

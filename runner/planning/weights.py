@@ -39,11 +39,11 @@ def size_from_its_declaration(checkpoint: Checkpoint) -> int:
     )
 
 
-def bytes_that_stay_on_disk(checkpoint: Checkpoint, recipe: Recipe) -> int:
+def bytes_not_on_the_gpu(checkpoint: Checkpoint, recipe: Recipe) -> int:
     """An engine holds float32 in half its size, and need not load a tower. Quantized weights are not counted here."""
-    spared = 0
+    spared, quantizes = 0, recipe.mode != "none" or is_a_quantized_config_alone(checkpoint)
     for tensor in checkpoint.tensors:
-        if tensor.dtype in FLOATS and (recipe.mode == "none" or not _is_a_linear_layer(tensor)):
+        if tensor.dtype in FLOATS and not (quantizes and _is_a_linear_layer(tensor)):
             is_unused = is_not_loaded(tensor.name, checkpoint.config) and not _is_a_linear_layer(tensor)
             spared += tensor.nbytes if is_unused else tensor.nbytes - 2 * tensor.count
     return spared

@@ -60,7 +60,7 @@ def _make(spec: UploadSpec, artifact: Artifact, report: Report) -> Manifest:
     base = open_source(spec.base.repo, spec.base.commit, spec.destination) if spec.base else None
     checkpoint = read_trained(source, spec.trust_remote_code, base, bool(spec.ignore_adapter), in_full=True)
     if not is_full_install() and not fits_the_light_install(checkpoint, spec.recipe):
-        raise NeedsFullInstall(f"{source.repo} as {spec.recipe.mode} is checked or written with torch")
+        raise NeedsFullInstall.since(f"{source.repo} as {spec.recipe.mode} is checked or written with torch")
     if spec.source.digest not in (None, checkpoint.digest, checkpoint.former_digest):
         raise ModelyardError(f"{source.repo} changed after the run began.", "Run again once it is complete.")
     with _writing(artifact, spec) as names, tempfile.TemporaryDirectory(prefix="modelyard-") as scratch:

@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx2
 import pytest
 
-from testbed import tiny
+from testbed import families, tiny
 from tests.command import QUICK, Modelyard, read_until
 
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("light")]
@@ -75,3 +75,26 @@ def test_what_needs_more_says_what_to_install(light, tiny_model, tmp_path, write
     ):
         ended = light(*arguments, status=1)
         assert "without --no-deps" in ended.stdout + ended.stderr
+
+
+def test_it_does_not_guess_the_cache_of_another_family(light, tmp_path):
+    plan = ["plan", f"model.repo={tiny.chat_model(tmp_path / 'other', 'stablelm')}", *ON_A_CLUSTER]
+    assert "With no cluster.gpu.count" in light(*plan, status=1).stderr
+    assert light.record(*plan, "cluster.gpu.count=1")["gpu"]["fits"] is None
+
+
+def test_it_does_not_guess_which_of_two_ties_counts(light, tmp_path):
+    folder = tiny.save(families.build("qwen3_vl"), tmp_path / "multimodal")
+    config = json.loads((folder / "config.json").read_text())
+    del config["tie_word_embeddings"]
+    config["text_config"]["tie_word_embeddings"] = True
+    (folder / "config.json").write_text(json.dumps(config))
+    assert "is tied takes transformers" in light("upload", f"model.repo={folder}", status=1).stderr
+
+
+def test_it_takes_the_keys_that_gemma_stores_for_a_layer_which_borrows_them(light, tmp_path):
+    kinds = {"num_hidden_layers": 4, "layer_types": ["sliding_attention", "full_attention"] * 2}
+    folder = tiny.chat_model(tmp_path / "gemma", "gemma4_text", **families.TEXT["gemma4_text"] | kinds)
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"num_kv_shared_layers": 2}))
+    assert uploaded(light, tmp_path / "store", f"model.repo={folder}")[1]

@@ -198,3 +198,20 @@ def test_where_the_newer_formats_run(plan):
 def test_a_sites_older_list_of_formats_does_not_refuse_what_is_already_in_a_newer_one(tiny_model, tmp_path):
     older = ["cluster=nvidia", "reward=likelihood", "cluster.gpu.formats=[fp8,w4a16]", "quantization=none"]
     assert sketch(f"model.repo={stored(tiny_model, tmp_path / 'int8', 'int8')}", *older).gpu.fits
+
+
+def declared(test_data, write, quantization, **settings):
+    config = json.loads((test_data / f"models/{QWEN}/config.json").read_text())
+    folder = write("declared/config.json", json.dumps(config | {"quantization_config": quantization} | settings)).parent
+    return [f"model.repo={folder}", "cluster=nvidia", "reward=likelihood", "quantization=none"]
+
+
+def test_quantized_weights_do_not_shrink_again_for_a_config_that_says_float32(test_data, write):
+    awq = declared(test_data, write, {"quant_method": "awq", "bits": 4, "group_size": 128}, torch_dtype="float32")
+    assert sketch(*awq, "cluster.gpu.count=1").gpu.fits is False
+
+
+def test_vllm_regroups_the_experts_of_gptq_so_that_they_split(test_data, write):
+    """A slice is 192 wide, which groups of 64 divide."""
+    gptq = declared(test_data, write, {"quant_method": "gptq", "bits": 4, "group_size": 128, "sym": True})
+    assert sketch(*gptq, "cluster.gpu.count=8").gpu.fits
