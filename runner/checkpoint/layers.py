@@ -26,7 +26,7 @@ _DERIVED = (
 
 def language_settings(config: Mapping[str, Any]) -> Mapping[str, Any]:
     """Returns the language model's settings with their defaults, which for other families transformers has to give."""
-    if family := family_of(config):
+    if (family := family_of(config)) and "num_hidden_layers" in text_config(config):
         return {**family.defaults, **text_config(config)}
     return {**text_config(config), **_derived_by_transformers(config)}
 
@@ -50,7 +50,8 @@ def _kind(settings: Mapping[str, Any], number: int) -> str:
         return _LINEAR if (number + 1) % every else _FULL
     if (every := settings.get("no_rope_layer_interval")) and settings.get("attention_chunk_size"):
         return "chunked_attention" if (number + 1) % every else _FULL
-    if not settings.get("sliding_window") or settings.get("use_sliding_window") is False:
+    has_to_be_turned_on = str(settings.get("model_type")).startswith(("qwen", "smollm"))
+    if not settings.get("sliding_window") or not settings.get("use_sliding_window", not has_to_be_turned_on):
         return _FULL
     if settings.get("global_head_dim") and number + 1 == settings["num_hidden_layers"]:  # as Gemma 4 always ends
         return _FULL

@@ -15,6 +15,7 @@ from runner.formats.catalog import format_named
 from runner.install import NeedsFullInstall, is_full_install
 from runner.planning.artifact import ArtifactPlan
 from runner.planning.cache_size import bytes_for_a_sequence
+from runner.planning.doubts import caution_about_the_method, flag_that_is_not_counted
 from runner.planning.splitting import Splitter
 from runner.planning.weights import bytes_not_on_the_gpu
 
@@ -28,6 +29,7 @@ _LARGE_GPU_GIB = 70
 _VLLMS_OWN_SHARE = 0.92
 """Left to itself, vLLM takes at least this share of a GPU."""
 _BATCHES_IN_FLIGHT = 2
+_WHOLE_EXPERTS = {"--enable-expert-parallel", "--enable_expert_parallel", "-ep"}
 _NEWER_FORMATS = {"int8", "mxfp4", "nvfp4a16"}
 """Release 0.1 left a checkpoint in one of these to the engine, and a site's own GPU types do not list them."""
 
@@ -84,7 +86,7 @@ def fit(
     loaded = artifact.size - bytes_not_on_the_gpu(artifact.checkpoint, artifact.spec.recipe)
     if not family_of(artifact.checkpoint.config) and not is_full_install():
         return _by_the_weights_alone(artifact.origin.repo, loaded, gpu)
-    splitter = Splitter(artifact, whole_experts="--enable-expert-parallel" in engine_flags)
+    splitter = Splitter(artifact, whole_experts=not _WHOLE_EXPERTS.isdisjoint(engine_flags))
     problems = {count: splitter.problem(count) for count in (*COUNTS, gpu.count or 1)}
     possible = [count for count in COUNTS if count <= most and not problems[count]]
     # The user's count has to be possible. If the user gave none, any possible count will do.
@@ -105,8 +107,11 @@ def fit(
     for sequences in (SEQUENCES, 1):
         for count in candidates:
             if kv_tokens[count] >= sequences * max_model_len:
-                return GpuPlan(gpu.type, count, fits=True, kv_cache_tokens=kv_tokens[count])
+                caution = caution_about_the_method(artifact.checkpoint.config)
+                return GpuPlan(gpu.type, count, fits=True, kv_cache_tokens=kv_tokens[count], caution=caution)
     count = max(candidates)
+    if flag := flag_that_is_not_counted(engine_flags):
+        return GpuPlan(gpu.type, count, caution=f"It would not fit without {flag}, which the plan does not count.")
     adapters = f", {units.size(adapter_bytes)} for serving.adapters_per_batch" if adapter_bytes else ""
     shortfall = (
         f"{units.size(loaded)} of weights{adapters} and a KV cache of {max_model_len} tokens do not fit "
@@ -161,6 +166,8 @@ def _kv_tokens(artifact: ArtifactPlan, gpu: Gpu, flags: Sequence[str], tokens: i
     given = dict(re.findall(r"--([\w-]+)[= ](\w+)", " ".join(flags).replace("_", "-")))
     batch = given.get("max-num-batched-tokens", "")
     in_flight = _BATCHES_IN_FLIGHT * (int(batch) if batch.isdecimal() else _tokens_in_a_batch(gpu))
+    if "--disable-hybrid-kv-cache-manager" in " ".join(flags).replace("_", "-"):  # no layer then keeps only a window
+        in_flight = tokens
     value_bytes = 1 if given.get("kv-cache-dtype", "").startswith("fp8") else 2
     needed = bytes_for_a_sequence(artifact.checkpoint.config, tokens, count, in_flight, value_bytes)
     return max(0, int(free * tokens // needed))

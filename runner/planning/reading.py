@@ -13,6 +13,7 @@ from runner.checkpoint.source import FolderSource, Source, SourceFile, open_sour
 from runner.checkpoint.trained import read_trained
 from runner.config.served import Model
 from runner.errors import InputError, ModelyardError, NoAccess
+from runner.install import NeedsFullInstall
 from runner.planning.shapes import from_config
 from runner.storage.location import Location
 from runner.uploader.families import is_known
@@ -63,7 +64,7 @@ def sketch_model(model: Model, store: Location) -> tuple[Checkpoint, str | None]
     except ModelyardError as error:
         if isinstance(error, InputError) and not isinstance(error, NoAccess):
             raise
-        return unread(model), error.cause
+        return unread(model), f"{error.cause} {error.fix}" if isinstance(error, NeedsFullInstall) else error.cause
 
 
 def unread(model: Model) -> Checkpoint:

@@ -1,6 +1,7 @@
 """Whether vLLM can split a model over so many GPUs."""
 
 import re
+from dataclasses import replace
 
 from runner.checkpoint.layers import layers_of
 from runner.formats.catalog import format_named
@@ -25,14 +26,16 @@ class Splitter:
             layers_of(artifact.checkpoint.config),
         )
         self._shapes = sorted({(re.sub(r"\.\d+\.", ".*.", weight.name), weight.shape) for weight in weights})
-        self._heads = sorted(set(map(heads_of, layers))) or [(1, 1)]
+        self._heads = sorted(
+            {heads_of(layer) for layer in layers if layer.get("num_attention_heads") or layer.get("n_head")}
+        )
         self._recurrent_heads = {
             heads for layer in layers[:1] for name in _RECURRENT_HEADS if (heads := layer.get(name))
         }
         self._whole_experts, weight_format = whole_experts, format_named(artifact.format)
         self._alignment = (weight_format.alignment if weight_format else Alignment.of_groups)(artifact.group_size)
         declared = read_declaration(artifact.checkpoint.config)
-        self._regroups_experts = bool(declared and declared.method in ("gptq", "awq"))
+        self._regroups_experts = bool(declared and declared.method in ("gptq", "awq", "fp8"))
 
     def problem(self, count: int) -> str | None:
         for heads, kv_heads in self._heads:
@@ -45,8 +48,8 @@ class Splitter:
                 return f"{count} does not divide the {heads} heads of its recurrent layers"
         for name, (rows, width) in self._shapes:
             slices, alignment = self._slices(name, count), self._alignment
-            if self._regroups_experts and ".experts." in name:  # vLLM halves their groups until they divide
-                alignment = Alignment.of_groups(min(alignment.size, _SMALLEST_GROUP))
+            if self._regroups_experts and ".experts." in name:  # for these methods, vLLM makes them finer
+                alignment = replace(alignment, size=min(alignment.size, _SMALLEST_GROUP))
             if _SPLIT_BY_INPUT.search(name):
                 size, must_align = width, slices > 1
             else:
@@ -64,5 +67,5 @@ class Splitter:
         if _NOT_SPLIT.search(name) or (self._whole_experts and ".experts." in name):
             return 1
         if re.search(r"\.[kv]_proj", name):
-            return min(gpu_count, *(kv_heads for _, kv_heads in self._heads))
+            return min([gpu_count, *(kv_heads for _, kv_heads in self._heads)])
         return gpu_count

@@ -19,6 +19,7 @@ _NO_LINEAR_LAYER = re.compile(
     r"emb|head|conv|norm|vision|visual|audio|projector|router|(\.|_expert_)gate\.|bias$|A_log"
 )
 _SHARE_OF_SCALES = 1.05
+_LISTS_OF_EXCEPTIONS = ("ignore", "modules_to_not_convert", "ignored_layers", "exclude", "exclude_modules")
 
 
 def is_a_quantized_config_alone(checkpoint: Checkpoint) -> bool:
@@ -30,9 +31,12 @@ def size_from_its_declaration(checkpoint: Checkpoint) -> int:
     declared, weight_format = read_declaration(checkpoint.config), format_named(quantized_as(checkpoint.config))
     assert declared is not None
     settings = declared.settings
-    has_four_bits = settings.get("load_in_4bit") or "FP4" in str(settings.get("quant_algo"))
+    number_type = settings.get("quant_algo") or settings.get("global_quant_config")  # ModelOpt's, or Quark's
+    has_four_bits = settings.get("load_in_4bit") or re.search("fp4|int4|w4a", str(number_type), re.IGNORECASE)
     bits = declared.weights.get("num_bits") or settings.get("bits") or (4 if has_four_bits else 8)
     bytes_per_weight = weight_format.bytes_per_weight if weight_format else bits / 8 * _SHARE_OF_SCALES
+    if bits == 4 and (group := group_size(checkpoint.config)) and group > 0:  # a float's scale is one byte
+        bytes_per_weight = 0.5 + (1 if has_four_bits or declared.weights.get("type") == "float" else 2) / group
     return sum(
         int(tensor.count * bytes_per_weight) if _is_declared_quantized(tensor, settings) else tensor.nbytes
         for tensor in checkpoint.tensors
@@ -72,7 +76,7 @@ def _is_a_linear_layer(tensor: Tensor) -> bool:
 
 def _is_declared_quantized(tensor: Tensor, settings: Mapping[str, Any]) -> bool:
     module = tensor.name.removesuffix(".weight")
-    lists = (settings.get(key) for key in ("ignore", "modules_to_not_convert", "ignored_layers"))
+    lists = (settings.get(key) for key in _LISTS_OF_EXCEPTIONS)
     patterns = [str(pattern) for listed in lists if isinstance(listed, list) for pattern in listed]
 
     def matches(pattern: str) -> bool:
@@ -80,7 +84,11 @@ def _is_declared_quantized(tensor: Tensor, settings: Mapping[str, Any]) -> bool:
             return re.match(pattern.removeprefix("re:"), module) is not None
         return fnmatchcase(f".{module}.", f"*.{pattern}.*") if "*" in pattern else f".{pattern}." in f".{module}."
 
-    return _is_a_linear_layer(tensor) and not any(map(matches, patterns))
+    targets = [
+        str(name) for group in (settings.get("config_groups") or {}).values() for name in group.get("targets") or ()
+    ]
+    is_targeted = not targets or "Linear" in targets or any(map(matches, targets))
+    return _is_a_linear_layer(tensor) and is_targeted and not any(map(matches, patterns))
 
 
 def _as_matrices(tensor: Tensor, config: Mapping[str, Any]) -> Iterator[Tensor]:

@@ -140,9 +140,13 @@ def test_a_quantized_config_alone_is_sized(plan, name, mode, gigabytes):
     assert (found.model.size / 1e9, found.gpu.fits) == (pytest.approx(gigabytes, abs=0.1), True)
 
 
-def test_a_quantized_config_alone_is_split(plan):
-    with pytest.raises(InputError, match="do not divide a slice of 96"):
-        plan("Qwen--Qwen3-30B-A3B-FP8", "cluster.gpu.count=8")
+def test_a_quantized_config_alone_is_split(plan, test_data, write):
+    """vLLM makes the blocks of its own FP8 method finer, and not the groups of compressed-tensors."""
+    groups = {"all": {"targets": ["Linear"], "weights": FOUR_BITS | {"group_size": 128}}}
+    packed = declared(test_data, write, {"quant_method": "compressed-tensors", "config_groups": groups})
+    with pytest.raises(InputError, match="do not divide a slice of 192"):
+        sketch(*packed, "cluster.gpu.count=8")
+    assert plan("Qwen--Qwen3-30B-A3B-FP8", "cluster.gpu.count=8").gpu.fits
     assert plan(GPT_OSS, "quantization=none", "cluster=amd", "cluster.gpu.count=8").gpu.fits
 
 
@@ -215,3 +219,44 @@ def test_vllm_regroups_the_experts_of_gptq_so_that_they_split(test_data, write):
     """A slice is 192 wide, which groups of 64 divide."""
     gptq = declared(test_data, write, {"quant_method": "gptq", "bits": 4, "group_size": 128, "sym": True})
     assert sketch(*gptq, "cluster.gpu.count=8").gpu.fits
+
+
+FOUR_BITS = {"num_bits": 4, "type": "int", "strategy": "group", "group_size": 32, "symmetric": True}
+EXPERTS, ATTENTION, THE_REST = 94 * 128 * 3 * 4096 * 1536, 94 * 4096 * 2 * (8192 + 512), 1_295_000_000
+"""The parameters of Qwen3-235B."""
+
+
+@pytest.mark.parametrize(
+    ("quantization", "size"),
+    [
+        (
+            {
+                "quant_method": "compressed-tensors",
+                "config_groups": {"g": {"targets": ["re:.*mlp"], "weights": FOUR_BITS}},
+            },
+            EXPERTS * (0.5 + 2 / 32) + 2 * ATTENTION,
+        ),
+        (
+            {"quant_method": "modelopt", "quant_algo": "NVFP4", "exclude_modules": ["*self_attn*"], "group_size": 16},
+            EXPERTS * (0.5 + 1 / 16) + 2 * ATTENTION,
+        ),
+        (
+            {"quant_method": "quark", "global_quant_config": {"weight": {"dtype": "fp4"}}},
+            (EXPERTS + ATTENTION) * 17 / 32,
+        ),
+    ],
+)
+def test_a_quantized_config_is_sized_by_what_it_declares(test_data, write, quantization, size):
+    planned = sketch(*declared(test_data, write, quantization))
+    assert planned.model.size == pytest.approx(size + 2 * THE_REST, rel=0.015)
+
+
+def test_what_the_plan_cannot_judge_is_a_warning(test_data, write, plan):
+    offloaded = plan(QWEN, "cluster.gpu.count=1", "cluster.engine.args=['--cpu-offload-gb=200']")
+    assert (offloaded.gpu.fits, offloaded.refusal, "--cpu-offload-gb" in offloaded.gpu.caution) == (None, None, True)
+    assert "without a plugin" in sketch(*declared(test_data, write, {"quant_method": "exl2", "bits": 4})).gpu.caution
+
+
+def test_qwens_window_counts_only_if_it_is_turned_on():
+    config = {"model_type": "qwen2", "num_hidden_layers": 2, "hidden_size": 128, "num_attention_heads": 2}
+    assert bytes_for_a_sequence(config | {"sliding_window": 16}, 4096, 1, 0) == 4096 * 2 * 2 * 128 * 2
