@@ -1,14 +1,19 @@
 import os
 
+import pytest
+
 from tests.cluster.site import KANIWARA, pod_settings
+from tests.command import ROOT
+
+LIGHT_PYTHON = ROOT / ".venv/light/bin/python"
 
 
-def test_a_submission_is_run_and_uploaded_without_torch(site, light_python):
-    jobs, folder = pod_settings([], site.hub), str(light_python.parents[1])
+@pytest.mark.skipif(not LIGHT_PYTHON.exists(), reason="there is no .venv/light, which `make test-cluster` makes")
+def test_a_submission_is_run_and_uploaded_without_torch(site):
+    jobs = pod_settings([], site.hub)
     if os.environ.get("MODELYARD_TEST_MOUNT_CODE"):
-        jobs["volumes"].append({"name": "light", "hostPath": {"path": folder}})
-        jobs["volume_mounts"].append({"name": "light", "mountPath": "/light", "readOnly": True})
-        jobs["command"] = ["/light/bin/python"]
-    site.configure(jobs=jobs).python = light_python
+        jobs["command"] = [str(LIGHT_PYTHON)]
+    site.configure(jobs=jobs)
+    site.python = LIGHT_PYTHON
     record = site.record(f"model.repo={KANIWARA}", "cluster=nvidia", "reward=likelihood", "quantization=fp8")
     assert record["status"] == "deployed"
