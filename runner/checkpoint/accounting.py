@@ -23,7 +23,6 @@ _RULES_VERSION = 2
 """Verdicts are cached, so a change to `empty_model.py` needs a new number."""
 _COMPUTED_BUFFER = re.compile(r"(\.attn\.bias|\.attention\.bias|\.masked_bias|inv_freq|position_ids)$")
 _PART_OF_AN_EXPERT = re.compile(r"(.+\.experts\.)(\d+)\.(.+)")
-_LAYER_NUMBER = re.compile(r"(?:model\.|language_model\.)+layers\.(\d+)\.")
 
 
 def account(
@@ -121,7 +120,7 @@ def _by_transformers(repo: str, config: Mapping[str, Any], found: Shapes) -> Aud
 
 def _has_a_use(name: str, config: Mapping[str, Any], tensors: Mapping[str, StoredTensor]) -> bool:
     """Some tensors that transformers passes over are no sign of a mistake."""
-    text, layer = text_config(config), _LAYER_NUMBER.match(name)
+    text, layer = text_config(config), plain_families.LAYER_NUMBER.match(name)
     if layer and text.get("num_nextn_predict_layers"):  # these layers only speed decoding up
         return int(layer[1]) - text["num_hidden_layers"] in range(text["num_nextn_predict_layers"])
     return name.endswith(".bias") and f"{name.removesuffix('.bias')}.qweight" in tensors  # older GPTQ writes zeros

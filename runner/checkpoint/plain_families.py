@@ -21,7 +21,7 @@ TOWER = re.compile(
 """An engine that only chats does not load these."""
 _NESTINGS = {"model.language_model.": HEAD, "language_model.model.": f"language_model.{HEAD}"}
 """A multimodal checkpoint may keep its language model under one of these, and then its head has that name."""
-_LAYER_NUMBER = re.compile(r"(?:model\.|language_model\.)+layers\.(\d+)\.")
+LAYER_NUMBER = re.compile(r"(?:model\.|language_model\.)+layers\.(\d+)\.")
 _OF_KEYS_OR_VALUES = re.compile(r"\.self_attn\.[kv]_(proj|norm)\.")
 _MOST_TENSORS = 1_000_000
 
@@ -67,7 +67,7 @@ def audit(config: Mapping[str, Any], found: Shapes) -> Audit | None:
 
 def is_not_loaded(name: str, config: Mapping[str, Any]) -> bool:
     """Says whether the tensor is in a tower, in a layer that only speeds decoding up, or in a part that is shared."""
-    text, layer = text_config(config), _LAYER_NUMBER.match(name)
+    text, layer = text_config(config), LAYER_NUMBER.match(name)
     if layer and _is_taken_from_another_layer(name, int(layer[1]), text):
         return True
     if layer and isinstance(extra := text.get("num_nextn_predict_layers"), int):

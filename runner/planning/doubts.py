@@ -16,9 +16,14 @@ _METHODS_OF_VLLM = (
 )
 
 
+def as_one_line(engine_flags: Sequence[str]) -> str:
+    """vLLM takes an underscore in a flag for a hyphen."""
+    return " ".join(engine_flags).replace("_", "-")
+
+
 def flag_that_is_not_counted(engine_flags: Sequence[str]) -> str | None:
     """Returns one that changes the memory which vLLM needs, in a way that the plan does not follow."""
-    found = _NOT_COUNTED.search(" ".join(engine_flags).replace("_", "-"))
+    found = _NOT_COUNTED.search(as_one_line(engine_flags))
     return found[0] if found else None
 
 

@@ -15,7 +15,7 @@ from runner.formats.catalog import format_named
 from runner.install import NeedsFullInstall, is_full_install
 from runner.planning.artifact import ArtifactPlan
 from runner.planning.cache_size import bytes_for_a_sequence
-from runner.planning.doubts import caution_about_the_method, flag_that_is_not_counted
+from runner.planning.doubts import as_one_line, caution_about_the_method, flag_that_is_not_counted
 from runner.planning.splitting import Splitter
 from runner.planning.weights import bytes_not_on_the_gpu
 
@@ -163,10 +163,11 @@ def check_group_size(format: str | None, group_size: int | None, gpu: Gpu) -> No
 
 def _kv_tokens(artifact: ArtifactPlan, gpu: Gpu, flags: Sequence[str], tokens: int, count: int, free: float) -> int:
     """Returns the sequences that fit times their length, which is how vLLM reports its cache."""
-    given = dict(re.findall(r"--([\w-]+)[= ](\w+)", " ".join(flags).replace("_", "-")))
+    line = as_one_line(flags)
+    given = dict(re.findall(r"--([\w-]+)[= ](\w+)", line))
     batch = given.get("max-num-batched-tokens", "")
     in_flight = _BATCHES_IN_FLIGHT * (int(batch) if batch.isdecimal() else _tokens_in_a_batch(gpu))
-    if "--disable-hybrid-kv-cache-manager" in " ".join(flags).replace("_", "-"):  # no layer then keeps only a window
+    if "--disable-hybrid-kv-cache-manager" in line:  # no layer then keeps only a window
         in_flight = tokens
     value_bytes = 1 if given.get("kv-cache-dtype", "").startswith("fp8") else 2
     needed = bytes_for_a_sequence(artifact.checkpoint.config, tokens, count, in_flight, value_bytes)

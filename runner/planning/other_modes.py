@@ -17,11 +17,9 @@ def modes_that_fit(model: ArtifactPlan, plan_in: Callable[[Quantization], GpuPla
     """Returns a sentence that lists those which need no calibration, or nothing if there is none."""
     if quantized_as(model.checkpoint.config):
         return ""
-    choices: list[dict[str, str | None]] = [
-        {"mode": one.name, **({"group_size": None} if one.group_sizes else {})} for one in FORMATS
-    ]
+    choices: list[dict[str, str | None]] = [{"mode": "none"}]
+    choices += [{"mode": one.name, **({"group_size": None} if one.group_sizes else {})} for one in FORMATS]
     fitting = []
-    choices.insert(0, {"mode": "none"})
     for choice in choices:
         with suppress(InputError):
             gpus = plan_in(TypeAdapter(Quantization).validate_python(choice))
