@@ -9,20 +9,24 @@ from contextlib import contextmanager
 _LONGEST_DELAY = 2.0
 _SHORTEST_STOP = 1.5
 _changed = threading.Condition()
+_of_this_thread = threading.local()
 _open_blocks = 0
 _stopping = False
 
 
 @contextmanager
 def not_stopped() -> Iterator[None]:
-    """Marks a short block that holds a lock which other processes need."""
+    """Marks a short block that holds a lock which other processes need. Such blocks may be nested."""
     global _open_blocks
+    depth = getattr(_of_this_thread, "depth", 0)
     with _changed:
-        _changed.wait_for(lambda: not _stopping)
+        _changed.wait_for(lambda: depth or not _stopping)
         _open_blocks += 1
+    _of_this_thread.depth = depth + 1
     try:
         yield
     finally:
+        _of_this_thread.depth = depth
         with _changed:
             _open_blocks -= 1
             _changed.notify_all()

@@ -12,6 +12,7 @@ from filelock import FileLock
 
 from runner.errors import ModelyardError
 from runner.processes import ProcessId
+from runner.suspension import not_stopped
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class EngineFolder:
         """Each service has its own, so a process that is stopped while it holds one blocks no other service."""
         for folder in (self.path.parent, self._locks):
             folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(self._locks / self.path.name):
+        with not_stopped(), FileLock(self._locks / self.path.name):
             yield
 
     def require(self) -> None:

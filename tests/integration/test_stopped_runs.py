@@ -10,6 +10,7 @@ from contextlib import closing
 
 import psutil
 import pytest
+from filelock import FileLock
 
 from runner.errors import ModelyardError
 from runner.registry import database
@@ -101,3 +102,29 @@ def test_a_process_that_is_stopped_with_the_lock_is_named(writer, monkeypatch):
     with pytest.raises(ModelyardError, match=f"locked by process {writer.pid}, which is stopped") as raised:
         Registry.open().fleets.join("prod", "a", "a")
     assert f"kill -CONT {writer.pid}" in raised.value.fix
+
+
+HOLDS_AN_ENGINES_LOCK = """
+import os, signal, sys, time
+from pathlib import Path
+from runner.clusters.engine_folder import EngineFolder
+from runner.suspension import delay_ctrl_z, not_stopped
+
+delay_ctrl_z()
+with EngineFolder(Path(sys.argv[1]), "engine").lock():
+    os.kill(os.getpid(), signal.SIGTSTP)
+    time.sleep(0.1)
+    with not_stopped():  # as a look at the registry does
+        pass
+time.sleep(60)
+"""
+
+
+def test_ctrl_z_waits_until_an_engines_lock_is_free(tmp_path):
+    with subprocess.Popen([sys.executable, "-c", HOLDS_AN_ENGINES_LOCK, str(tmp_path)]) as process:
+        try:
+            eventually(lambda: psutil.Process(process.pid).status() == psutil.STATUS_STOPPED)
+            with FileLock(tmp_path / "locks" / "engine", timeout=0) as lock:
+                assert lock.is_locked
+        finally:
+            process.kill()
