@@ -67,10 +67,20 @@ def _as_on_the_hub(repo: str, revision: str | None) -> tuple[str | None, dict[st
         validate_repo_id(repo)
         return api.model_info(repo, revision=revision, timeout=30).sha
 
+    def list_files() -> list[RepoFile]:
+        try:
+            return [entry for entry in api.list_repo_tree(repo, revision=commit) if isinstance(entry, RepoFile)]
+        except errors.HfHubHTTPError as error:
+            if error.response.status_code != 404:
+                raise
+            raise NoAccess(
+                f"The Hub has the repo {repo}, but cannot list the files of its commit {commit} (HTTP 404).",
+                "If HF_ENDPOINT names a mirror, it may lack that commit. Name a revision that it has, or try later.",
+            ) from None
+
     api = HfApi()
     commit = ask_hub(describe, repo, revision)
-    entries = ask_hub(lambda: list(api.list_repo_tree(repo, revision=commit)), repo)
-    return commit, {entry.path: _file(entry) for entry in entries if isinstance(entry, RepoFile)}
+    return commit, {entry.path: _file(entry) for entry in ask_hub(list_files, repo)}
 
 
 def _as_cached(repo: str, revision: str | None) -> tuple[str | None, dict[str, SourceFile]]:

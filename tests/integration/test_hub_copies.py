@@ -53,6 +53,14 @@ def test_a_copy_that_records_nothing_needs_trust_and_the_right_weights(
     assert made.source.repo == ("org/tiny-FP8" if taken else "org/tiny")
 
 
+@pytest.mark.parametrize("trust", [False, True])
+def test_a_copy_that_cannot_be_listed_is_passed_over_for_the_next(modelyard, hub, source, tmp_path, trust):
+    hub.repos["team/tiny-FP8"] = hub.repos["org/tiny-FP8"] = stored("org/tiny", tmp_path / "copy")
+    hub.refusal = lambda path: (404, "Not cached") if "team/tiny-FP8/tree/" in path else None
+    settings = ["model.repo=org/tiny", "reward=likelihood", "hub.org=team", f"hub.trust_copies={trust}"]
+    assert modelyard.record("plan", *settings)["artifact"]["hub_copy"] == "org/tiny-FP8"
+
+
 def test_somebody_elses_repo_is_not_published_over(modelyard, hub, source, tmp_path):
     hub.repos["team/tiny-FP8"] = shutil.copytree(source, tmp_path / "theirs")
     modelyard.environment["HF_TOKEN"] = "hf_marked"

@@ -106,6 +106,17 @@ def test_the_hubs_refusals_are_explained(hub, model, repo, revision, message):
         read(repo, revision)
 
 
+def test_a_mirror_that_lacks_a_commit_is_not_taken_for_a_mistyped_repo(hub, model):
+    hub.repos["org/model"] = model
+    hub.refusal = lambda path: (404, "Not cached") if "/tree/" in path else None
+    with pytest.raises(
+        ModelyardError, match=f"cannot list the files of its commit {hub.commit('org/model')}"
+    ) as caught:
+        read("org/model")
+    assert "HF_ENDPOINT" in caught.value.fix
+    assert caught.value.exit_status == 2, "release 0.1 exits so"
+
+
 def test_a_hub_out_of_reach_is_not_the_users_mistake(hub, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     with pytest.raises(ModelyardError, match="HF_HUB_OFFLINE") as caught:
