@@ -6,18 +6,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import torch
-from huggingface_hub import snapshot_download
 from transformers import AutoModelForCausalLM
 
 from benchmarks.measure import Target
 from runner.engine.completion import Completer
 from runner.engine.loading import load
 from runner.engine.protocol import CompletionRequest
+from testbed import smollm
 
 
 def run(folder: Path) -> Iterator[Target]:
-    patterns = ["*.json", "model.safetensors"]
-    source = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=patterns))
+    source = smollm.download()
     prompt = list(range(1000, 2024))
     engine = Completer(*load(source, classify=False, trust_remote_code=False), max_model_len=2048)
     model = AutoModelForCausalLM.from_pretrained(source, dtype=torch.float32)

@@ -31,9 +31,9 @@ from runner.planning.planner import Planner
 from runner.results.evaluation import EvaluationResult
 from runner.storage.location import Location
 from runner.uploader.upload import upload
-from testbed import fine_tunes
+from testbed import fine_tunes, smollm
 
-_SMALL, _LARGER = "HuggingFaceTB/SmolLM2-135M-Instruct", "HuggingFaceTB/SmolLM2-360M-Instruct"
+_LARGER = "HuggingFaceTB/SmolLM2-360M-Instruct"
 _FILES = ["*.json", "model.safetensors", "merges.txt"]
 _MODES = ("fp8", "fp8_block", "w4a16")
 _LARGE_KL = 0.1
@@ -50,7 +50,7 @@ class Scored:
 def run(folder: Path) -> Iterator[Target]:
     warnings.simplefilter("ignore")
     loguru.logger.disable("compressed_tensors")
-    base = Path(snapshot_download(_SMALL, allow_patterns=_FILES))
+    base = smollm.download()
     print(f"{'model':<44}{'bits a byte':>12}  default gates")
     original = _scored("SmolLM2-135M", _stored(base))
     quantized = {mode: _scored(f"SmolLM2-135M, {mode}", _stored(base, mode)) for mode in _MODES}

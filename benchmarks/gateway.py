@@ -11,19 +11,19 @@ from statistics import median
 from typing import Any
 
 import aiohttp
-from huggingface_hub import snapshot_download
 
 from benchmarks.measure import Target, modelyard
 from load_tests.conversations import conversation
 from runner.processes import allow_many_files
 from runner.registry.registry import Registry
+from testbed import smollm
 from testbed.entered import enter
 from testbed.slots import Slots, serving_slots
 
 
 def run(folder: Path) -> Iterator[Target]:
     allow_many_files()
-    tokenizer = Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json"]))
+    tokenizer = smollm.download(weights=False)
     with serving_slots() as engine:
         name = enter(Registry.open(), "bench", tokenizer, engine.url)
         with subprocess.Popen(

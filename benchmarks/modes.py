@@ -5,10 +5,9 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from huggingface_hub import snapshot_download
-
 from benchmarks.measure import Target, modelyard, result_of
 from load_tests.conversations import conversation
+from testbed import smollm
 
 GPTQ = """quant_stage:
   quant_modifiers:
@@ -22,7 +21,7 @@ GPTQ = """quant_stage:
 
 
 def run(folder: Path) -> Iterator[Target]:
-    source = snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=["*.json", "model.safetensors"])
+    source = smollm.download()
     chance = random.Random(0)
     (folder / "chats.jsonl").write_text("\n".join(json.dumps(conversation(chance, 128)) for _ in range(32)))
     (folder / "gptq.yaml").write_text(GPTQ)

@@ -11,13 +11,11 @@ from statistics import median
 from typing import Any
 
 import httpx2
-from huggingface_hub import snapshot_download
 
 from benchmarks.measure import Lacking, Target, modelyard, result_of
 from runner.storage.location import Location
-from testbed import fine_tunes
+from testbed import fine_tunes, smollm
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 BRIEF = ("reward=likelihood", "safety=none", "stress.requests=1", "evaluation=none", "generation.best_of=1")
 REQUESTS, PROMPT_TOKENS, REPLY_TOKENS = 8, 16, 16
 
@@ -25,8 +23,7 @@ REQUESTS, PROMPT_TOKENS, REPLY_TOKENS = 8, 16, 16
 def run(folder: Path) -> Iterator[Target]:
     if not (program := os.environ.get("MODELYARD_TEST_VLLM")):
         raise Lacking("MODELYARD_TEST_VLLM")
-    source = snapshot_download(MODEL, allow_patterns=["*.json", "*.txt", "model.safetensors"])
-    base = fine_tunes.with_a_head_of_its_own(source, folder / "base")
+    base = fine_tunes.with_a_head_of_its_own(smollm.download(), folder / "base")
     adapters = fine_tunes.train(base, folder / "pirate", "pirate", 2e-3, range(2, 9))
     site = [*BRIEF, "generation.max_input_tokens=64", "generation.max_output_tokens=4", "cluster=workstation"]
     site += [f"cluster.engine.command=['{program}',serve]", "stress.timeout=120"]

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import Target, measure, modelyard
+from testbed.smollm import DEMO
 
-SETTINGS = ("submission=demo", "stress.requests=3", "safety=none")
+SETTINGS = (*DEMO, "stress.requests=3", "safety=none")
 TOP_K = range(10, 22)
 
 

@@ -97,10 +97,9 @@ def tiny_reward(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def smollm():
-    from huggingface_hub import snapshot_download
+    from testbed.smollm import download
 
-    patterns = ["*.json", "model.safetensors", "merges.txt"]
-    return Path(snapshot_download("HuggingFaceTB/SmolLM2-135M-Instruct", allow_patterns=patterns))
+    return download()
 
 
 @pytest.fixture

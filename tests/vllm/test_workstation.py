@@ -14,6 +14,7 @@ from runner.gateway.server import running_gateway
 from runner.registry.registry import Registry
 from testbed import tiny
 from testbed.fine_tunes import with_a_head_of_its_own
+from testbed.smollm import DEMO
 from tests.command import QUICK, eventually
 from tests.fine_tuned import sweep_checkpoints
 from tests.vllm.engines import SHAPE, on_vllm
@@ -26,7 +27,7 @@ def server_of(home, service):
 
 
 def test_smollm_in_fp8_ends_deployed_and_leaves_nothing_behind(modelyard):
-    command = ["submission=demo", *on_vllm(), "quantization=fp8", "stress.requests=3", "safety=none"]
+    command = [*DEMO, *on_vllm(), "quantization=fp8", "stress.requests=3", "safety=none"]
     record = modelyard.record(*command, seconds=1200)
     name = record["submission_id"]
     assert (record["status"], record["stress"]["failed"]) == ("deployed", 0)
