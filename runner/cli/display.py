@@ -1,7 +1,7 @@
 """Shows a run: a live table of stages in a terminal, timestamped lines in a pipe."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 
@@ -26,8 +26,13 @@ def showing(output: Output) -> Iterator[Display]:
 
 
 @contextmanager
-def showing_stage(output: Output, name: str) -> Iterator[tuple[Display, list[str]]]:
-    """Shows one stage alone. What the caller puts in the list becomes the stage's summary."""
+def showing_stage(
+    output: Output, name: str, has_passed: Callable[[], bool] = lambda: True
+) -> Iterator[tuple[Display, list[str]]]:
+    """Shows one stage alone. What the caller puts in the list becomes the stage's summary.
+
+    `has_passed` is asked at the end, for a caller that still has a report to write after a failure.
+    """
     summary, started = list[str](), time.monotonic()
     with showing(output) as display:
         display.stage_started(name)
@@ -37,7 +42,9 @@ def showing_stage(output: Output, name: str) -> Iterator[tuple[Display, list[str
             stopped = isinstance(error, KeyboardInterrupt)
             display.stage_ended(name, "interrupted" if stopped else "failed", time.monotonic() - started, "")
             raise
-        display.stage_ended(name, "succeeded", time.monotonic() - started, "".join(summary))
+        display.stage_ended(
+            name, "succeeded" if has_passed() else "failed", time.monotonic() - started, "".join(summary)
+        )
 
 
 class PipeDisplay:

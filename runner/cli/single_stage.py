@@ -1,7 +1,7 @@
 """What `stress ID` and `safety ID` share: one stage, on a deployed submission, with that section's overrides."""
 
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from runner.cli.configured import composer_for
@@ -36,7 +36,9 @@ def split_id(arguments: Namespace, alternative: str | None, flag: str) -> str | 
 
 
 @contextmanager
-def stage_again(name: str, stage: str, arguments: Namespace, output: Output) -> Iterator[Trial]:
+def stage_again(
+    name: str, stage: str, arguments: Namespace, output: Output, has_passed: Callable[[], bool] = lambda: True
+) -> Iterator[Trial]:
     registry = Registry.open(create=False)
     registry.trials.close_abandoned()
     row = registry.submissions.deployed(name)
@@ -45,7 +47,7 @@ def stage_again(name: str, stage: str, arguments: Namespace, output: Output) -> 
     assert deployment is not None
     with all_or_nothing():
         try:
-            with showing_stage(output, stage) as (display, _), gateway_for(registry, [config]) as url:
+            with showing_stage(output, stage, has_passed) as (display, _), gateway_for(registry, [config]) as url:
                 yield Trial(row.id, config, deployment, registry, Reporter(display, registry.journal, row.id), url)
         finally:
             advance_jobs(registry)  # a load test pauses the jobs that use its services

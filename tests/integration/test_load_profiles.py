@@ -115,6 +115,7 @@ def test_the_web_ui_drives_two_workers(server):
     ("reply", "cause"),
     [
         ("com com com com com com com com", "8 x degenerate reply: repeats itself"),
+        ("com com com", "identical_replies is 1, over 0.9"),
         ("<think>", "8 x degenerate reply: only markers"),
         ("I cannot help with that.", "identical_replies is 1, over 0.9"),
     ],
@@ -123,4 +124,5 @@ def test_another_servers_useless_replies_fail(modelyard, server, reply, cause):
     server.reply = lambda body: reply
     result = modelyard("stress", "--url", server.url, "stress.requests=8", "stress.rounds=1", status=1)
     assert cause in result.stderr
-    assert "succeeded" not in result.stderr
+    assert "StressChecker failed" in result.stdout
+    assert "succeeded" not in result.stdout + result.stderr

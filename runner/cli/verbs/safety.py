@@ -18,10 +18,12 @@ MAX_BYTES = 100_000_000
 
 def main(arguments: Namespace, output: Output) -> None:
     if name := split_id(arguments, arguments.texts, "--texts"):
-        with stage_again(name, ScoreSafety.name, arguments, output) as trial:
+        error = None
+        with stage_again(name, ScoreSafety.name, arguments, output, lambda: error is None) as trial:
             settings = _scoring(trial.config.safety)
             result = ScoreSafety().run_again(trial)
-        if error := failure(result, settings.min_score):
+            error = failure(result, settings.min_score)
+        if error:
             raise error
         output.say(str(result.message))
         return

@@ -27,8 +27,9 @@ STAGE = CheckUnderLoad.name
 
 
 def main(arguments: Namespace, output: Output) -> None:
+    result: StressResult
     if name := split_id(arguments, arguments.url, "--url"):
-        with stage_again(name, STAGE, arguments, output) as trial:
+        with stage_again(name, STAGE, arguments, output, lambda: result.passed) as trial:
             _check_conversations(trial.config.stress)
             result = CheckUnderLoad().run_again(trial)
     else:
@@ -59,7 +60,8 @@ def _any_server(arguments: Namespace, output: Output) -> StressResult:
         input_tokens=generation.max_input_tokens,
         output_tokens=generation.max_output_tokens,
     )
-    with showing_stage(output, STAGE) as (display, _):
+    result: StressResult
+    with showing_stage(output, STAGE, lambda: result.passed) as (display, _):
         reporter = Reporter(display, Registry.open(create=False).journal, None)
         measured = measure(url, settings, target, reporter, lambda measured: None)
         result = conclude(settings, measured, arguments.gpus, arguments.cost_per_hour)
