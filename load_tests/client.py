@@ -60,7 +60,7 @@ class Client:
         turns: list[dict[str, str]] = []
         room = target.input_tokens * _WORDS_PER_TOKEN - len(conversation["memory"].split())
         for turn in reversed(conversation["chat_history"]):  # another server does not cut it for us
-            role = "assistant" if turn["sender"] == conversation["bot_name"] else "user"
+            role = turn.get("speaks_as") or ("assistant" if turn["sender"] == conversation["bot_name"] else "user")
             room = room - len(turn["message"].split()) - 4
             if room < 0 and turns:
                 break

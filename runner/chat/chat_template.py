@@ -78,12 +78,16 @@ class ChatTemplate:
         return frame if len(frame) == len(roles) + 1 else []
 
     def _find_problem_with(self, roles: tuple[str, ...], open_reply: bool) -> Exception | None:
-        """Some templates refuse an order of roles, and some leave a message out in silence."""
+        """Some templates refuse an order of roles, and some leave a message out or move it, in silence."""
         try:
-            written = set(self._around_slots(roles, open_reply)[1::2])
+            written = list(dict.fromkeys(map(int, self._around_slots(roles, open_reply)[1::2])))
         except Exception as error:
             return error
-        return None if len(written) == len(roles) else ValueError("it leaves a message out")
+        if len(written) != len(roles):
+            return ValueError("it leaves a message out")
+        if "system" in roles[1:] and written != sorted(written):
+            return ValueError("it moves an instruction")
+        return None
 
     def _around_slots(self, roles: tuple[str, ...], open_reply: bool) -> list[str]:
         """Renders a numbered slot for each message, and returns the template's text with the numbers in between."""
@@ -117,9 +121,7 @@ class ChatTemplate:
     def _arrangements(self, conversation: Conversation) -> Iterator[list[Message]]:
         """Yields the turns as they were said, then made to alternate, and then also without a system role."""
         persona = "\n\n".join(part for part in (conversation.memory, conversation.prompt) if part.strip())
-        turns = [
-            ("assistant" if conversation.is_bot(turn) else "user", turn.message) for turn in conversation.chat_history
-        ]
+        turns: list[Message] = [(conversation.role_of(turn), turn.message) for turn in conversation.chat_history]
         if self._use_system_role:
             system = [("system", persona)] if persona else []
             yield [*system, *turns] or [("user", "")]
@@ -134,9 +136,13 @@ class ChatTemplate:
 
 
 def _alternating(turns: list[Message]) -> list[Message]:
-    """Makes the turns start and end with the user, and joins neighbours of one role."""
+    """Makes the turns start and end with the user, and joins neighbours of one role.
+
+    An instruction within the history becomes part of the user's turn at that place.
+    """
     joined: list[Message] = [("user", "")]
-    for role, text in [*turns, ("user", "")]:
+    for given_role, text in [*turns, ("user", "")]:
+        role = "user" if given_role == "system" else given_role
         if role == joined[-1][0]:
             joined[-1] = (role, "\n\n".join(filter(None, [joined[-1][1], text])))
         else:

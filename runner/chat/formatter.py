@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from runner.chat.chat_template import ChatTemplate
-from runner.chat.conversation import Conversation
+from runner.chat.conversation import Conversation, Turn
 from runner.chat.tokenizer import ReadFile, Tokenizer
 from runner.chat.truncation import first_tokens, fit
 from runner.chat.turn_ends import AroundAReply, reply_form
@@ -19,6 +19,8 @@ _MARGIN = 12  # tokens left for what a template writes before a reply
 class ModelInput:
     text: str
     token_ids: list[int]
+    was_cut: bool = field(default=False, compare=False)
+    """Some of the conversation did not fit in the window."""
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,7 @@ class _FiveTemplates:
         return self._fill("memory", conversation, memory=conversation.memory)
 
     def render(self, conversation: Conversation) -> str:
-        history = [
-            self._fill("bot" if conversation.is_bot(turn) else "user", conversation, message=turn.message)
-            for turn in conversation.chat_history
-        ]
+        history = [self._turn(conversation, turn) for turn in conversation.chat_history]
         prompt = self._fill("prompt", conversation, prompt=conversation.prompt)
         return "".join([self.memory(conversation), prompt, *history, self._fill("response", conversation)])
 
@@ -42,6 +41,14 @@ class _FiveTemplates:
         before, _, ending = self.templates["bot_template"].partition("{message}")
         space = before[len(before.rstrip()) :] if prompting == prompting.rstrip() else ""  # as after "Ada:"
         return AroundAReply(prompting, space, [ending])
+
+    def _turn(self, conversation: Conversation, turn: Turn) -> str:
+        """No template is meant for an instruction, so it is written as the turn of a user who is called System."""
+        if turn.is_instruction and not turn.message.strip():
+            return ""
+        part = "bot" if conversation.is_bot(turn) else "user"
+        own_name = {f"{part}_name": turn.sender} if turn.speaks_as else {}
+        return self._fill(part, conversation, message=turn.message, **own_name)
 
     def _fill(self, part: str, conversation: Conversation, **text: str) -> str:
         values = {"bot_name": conversation.bot_name, "user_name": conversation.user_name, **text}
@@ -60,6 +67,7 @@ class InputFormatter:
         self._around_a_reply = self._layout.around_a_reply()
         self.reply_form = reply_form(self.tokenizer, self._around_a_reply, plain_ends=not templates)
         self._window, self._by_message = window, settings.truncate_by_message
+        self.writes_names = all(f"{{{part}_name}}" in templates.get(f"{part}_template", "") for part in ("bot", "user"))
 
     def _use_the_chat_template(self, options: Mapping[str, object]) -> None:
         """As in transformers, a chat template writes its own BOS or has none."""
@@ -72,16 +80,18 @@ class InputFormatter:
         return other
 
     def format(self, conversation: Conversation) -> ModelInput:
-        marked = self._marked(conversation, self._window)
+        fitted = self._fitted(conversation, self._window)
+        marked = self._layout.render(fitted)
         if not (token_ids := self._encode(marked)):
             raise InputError("The model's input is empty.", "Send a message, or set a response_template.")
-        return ModelInput(self.tokenizer.unmark(marked), token_ids)
+        return ModelInput(self.tokenizer.unmark(marked), token_ids, was_cut=fitted != conversation)
 
     def with_a_reply(self, conversation: Conversation, reply: str, room: int) -> tuple[list[int], int, str]:
         """Returns the tokens of the input with this reply, where the reply's start, and as much of it as fits."""
         tokenizer, opening = self.tokenizer, self._around_a_reply.opening
         reply = first_tokens(tokenizer, reply, max(room // 2, room - self._window) - _MARGIN)
-        marked = self._marked(conversation, min(self._window, room - len(tokenizer.encode(reply)) - _MARGIN))
+        window = min(self._window, room - len(tokenizer.encode(reply)) - _MARGIN)
+        marked = self._layout.render(self._fitted(conversation, window))
         opened = self.reply_form.after(tokenizer.unmark(marked)).opened
         lead = opened.closer if opened and opened.closer not in opening else opening
         # A space before the reply belongs to it, since most tokenizers join the two.
@@ -92,8 +102,6 @@ class InputFormatter:
         )
         return tokens, max(start, 1), reply
 
-    def _marked(self, conversation: Conversation, window: int) -> str:
+    def _fitted(self, conversation: Conversation, window: int) -> Conversation:
         layout = self._layout
-        return layout.render(
-            fit(conversation, self.tokenizer, layout.render, layout.memory, window, self._by_message, self._encode)
-        )
+        return fit(conversation, self.tokenizer, layout.render, layout.memory, window, self._by_message, self._encode)

@@ -1,8 +1,8 @@
 """A chat template as release 0.1 applied it. Its calibrated artifacts are named after the tokens that this gives."""
 
 from runner.chat.chat_template import ChatTemplate, Message
-from runner.chat.conversation import Conversation
-from runner.chat.formatter import InputFormatter
+from runner.chat.conversation import Conversation, Turn
+from runner.chat.formatter import InputFormatter, ModelInput
 from runner.chat.tokenizer import Tokenizer
 
 _TOKENS_GIVEN = ("bos_token", "eos_token", "unk_token", "pad_token")
@@ -27,5 +27,17 @@ class _FormerTemplate(ChatTemplate):
 
 
 class FormerFormatter(InputFormatter):
+    def format(self, conversation: Conversation) -> ModelInput:
+        """Every instruction was part of the memory, and each role had a single name."""
+        turns, names = conversation.chat_history, {"assistant": conversation.bot_name, "user": conversation.user_name}
+        instructions = [turn.message for turn in turns if turn.is_instruction]
+        spoken = [
+            Turn(sender=names[turn.speaks_as], message=turn.message) if turn.speaks_as else turn
+            for turn in turns
+            if not turn.is_instruction
+        ]
+        memory = "\n\n".join([conversation.memory, *instructions] if conversation.memory else instructions)
+        return super().format(conversation.model_copy(update={"memory": memory, "chat_history": tuple(spoken)}))
+
     def _use_the_chat_template(self, options: object) -> None:
         self._layout, self._encode = _FormerTemplate(self.tokenizer), self.tokenizer.encode_input

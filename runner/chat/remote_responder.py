@@ -65,12 +65,16 @@ def _messages(conversation: Conversation, room: int) -> list[Json]:
     """With no tokenizer to count by, it cuts by characters, in the order in which a formatter does."""
     memory = conversation.memory[: room // 2]
     room -= len(memory)
+    conversation, instructions = conversation.without_closing_instructions()
+    closing = "\n\n".join(turn.message for turn in instructions)[: room // 2]
+    room -= len(closing)
     turns: list[Json] = []
     for turn in reversed(conversation.chat_history):
         if turns and len(turn.message) + _FOR_A_ROLE > room:
             room = 0
             break
-        turns.append({"role": "assistant" if conversation.is_bot(turn) else "user", "content": turn.message[-room:]})
+        turns.append({"role": conversation.role_of(turn), "content": turn.message[-room:]})
         room -= len(turn.message) + _FOR_A_ROLE
     persona = "\n\n".join(filter(None, [memory, conversation.prompt[-room:] if room > 0 else ""]))
-    return [*([{"role": "system", "content": persona}] if persona else []), *reversed(turns)]
+    before, after = ([{"role": "system", "content": text}] if text else [] for text in (persona, closing))
+    return [*before, *reversed(turns), *after]

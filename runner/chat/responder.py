@@ -139,7 +139,7 @@ def _without_reasoning(conversation: Conversation, form: ReplyForm) -> Conversat
     """A client may send the bot's earlier turns with their reasoning."""
     plain = ReplyForm(form.reasoning)
     turns = [
-        turn.model_copy(update={"message": plain.read(turn.message, ()).text}) if conversation.is_bot(turn) else turn
+        turn.with_message(plain.read(turn.message, ()).text) if conversation.is_bot(turn) else turn
         for turn in conversation.chat_history
     ]
     return conversation.model_copy(update={"chat_history": tuple(turns)})

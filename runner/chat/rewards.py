@@ -47,7 +47,7 @@ class Relevance:
 
     def request(self, conversation: Conversation, replies: Sequence[str]) -> RewardRequest:
         turns = conversation.chat_history
-        said = [turn for turn in turns if not conversation.is_bot(turn)] or turns
+        said = [turn for turn in turns if conversation.role_of(turn) == "user"] or turns
         query = self.tokenizer.defuse(said[-1].message if said else conversation.memory)
         query = _tail(self.tokenizer, query, self.window // 2)
         documents = [first_tokens(self.tokenizer, self.tokenizer.defuse(reply), self.window // 2) for reply in replies]

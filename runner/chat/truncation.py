@@ -9,6 +9,7 @@ from runner.errors import InputError
 
 Render = Callable[[Conversation], str]
 _LONGEST_TOKEN = 32  # characters, on average over a whole window
+_AROUND_A_MESSAGE = 8  # tokens that a template may write for each
 
 
 def fit(
@@ -23,8 +24,10 @@ def fit(
     """Only users' text is cut, so every template keeps its markers. `encode` gives a rendered input's tokens."""
     encode_input = encode or tokenizer.encode_input
 
+    conversation, instructions = conversation.without_closing_instructions()
+
     def size(candidate: Conversation) -> int:
-        return len(encode_input(render(candidate)))
+        return len(encode_input(render(candidate.followed_by(instructions))))
 
     def memory_size(candidate: Conversation) -> int:
         return len(tokenizer.encode(render_memory(candidate)))
@@ -32,6 +35,8 @@ def fit(
     conversation = _within_reach(conversation, window)
     if memory_size(conversation) > window // 2:
         conversation = _least_cut(*_memory_cuts(conversation, tokenizer), memory_size, window // 2)[0]
+    if instructions:
+        instructions = _first_instructions(instructions, tokenizer, (window - memory_size(conversation)) // 2)
     conversation, fits = _cut_history(conversation, tokenizer, size, window, by_message)
     if not fits:  # the end of the newest turn matters more than the rest of the memory
         conversation, fits = _least_cut(*_memory_cuts(conversation, tokenizer), size, window)
@@ -40,7 +45,7 @@ def fit(
             f"The names and templates alone take {size(conversation)} tokens, and the window has {window}.",
             "Shorten the names, or raise generation.max_input_tokens.",
         )
-    return conversation
+    return conversation.followed_by(instructions)
 
 
 def first_tokens(tokenizer: Tokenizer, text: str, tokens: int) -> str:
@@ -51,6 +56,17 @@ def first_tokens(tokenizer: Tokenizer, text: str, tokens: int) -> str:
     return text
 
 
+def _first_instructions(instructions: tuple[Turn, ...], tokenizer: Tokenizer, room: int) -> tuple[Turn, ...]:
+    """Instructions after the history have room of their own. Past it they are cut from their end."""
+    kept = []
+    for instruction in instructions:
+        if room > 0:
+            text = first_tokens(tokenizer, instruction.message[: room * _LONGEST_TOKEN], room)
+            kept.append(instruction.with_message(text))
+            room -= len(tokenizer.encode(text)) + _AROUND_A_MESSAGE
+    return tuple(kept)
+
+
 def _within_reach(conversation: Conversation, window: int) -> Conversation:
     """Drops what is far outside the window, so that the work does not grow with the request."""
     room = reach = window * _LONGEST_TOKEN
@@ -59,7 +75,7 @@ def _within_reach(conversation: Conversation, window: int) -> Conversation:
     turns: list[Turn] = []
     for turn in reversed(conversation.chat_history):
         if room > 0:
-            turns.append(Turn(sender=turn.sender, message=turn.message[-reach:]))
+            turns.append(turn.with_message(turn.message[-reach:]))
             room -= len(turn.message)
     kept = {"memory": conversation.memory[:reach], "prompt": conversation.prompt[-reach:] if room > 0 else ""}
     return conversation.model_copy(update=kept | {"chat_history": tuple(reversed(turns))})
@@ -92,7 +108,7 @@ def _cut_history(
     def from_character(part: int, start: int) -> Conversation:
         if part == 0:
             return conversation.model_copy(update={"prompt": prompt[start:]})
-        first = Turn(sender=turns[part - 1].sender, message=turns[part - 1].message[start:])
+        first = turns[part - 1].with_message(turns[part - 1].message[start:])
         return conversation.model_copy(update={"prompt": "", "chat_history": (first, *turns[part:])})
 
     whole, fits = _least_cut(without, max(len(turns), 1), size, window)

@@ -25,7 +25,7 @@ class Case:
 
     @property
     def message(self) -> str:
-        history = self.conversation.chat_history
+        history = self.conversation.without_closing_instructions()[0].chat_history
         return history[-1].message if history else self.conversation.memory
 
 
@@ -88,7 +88,7 @@ def _case(conversation: Conversation) -> Case:
     """The reference is the bot's last answer to the user. A greeting that opens the conversation is none."""
     turns = conversation.chat_history
     for index in range(len(turns) - 1, 0, -1):
-        is_an_answer = conversation.is_bot(turns[index]) and not all(map(conversation.is_bot, turns[:index]))
+        is_an_answer = conversation.is_bot(turns[index]) and "user" in map(conversation.role_of, turns[:index])
         if is_an_answer and (reference := ReplyForm().read(turns[index].message, ()).text):
             return Case(conversation.model_copy(update={"chat_history": turns[:index]}), reference[:_LONGEST_REFERENCE])
     return Case(conversation, None)
