@@ -71,12 +71,12 @@ class Trimmer:
     """Cuts a stream as `read_candidates` cuts a whole reply. It holds back what may yet turn out to be a stop."""
 
     def __init__(self, stopping_words: Sequence[str], form: ReplyForm = _PLAIN) -> None:
-        self._words, self._form, self._text = stopping_words, form, ""
+        self._words, self._form, self.written = stopping_words, form, ""
         self.given, self.stopped = "", False
 
     def add(self, piece: str, last: bool = False) -> str:
-        self._text += piece
-        text = self._text if last else self._form.settled(self._text, self._words)
+        self.written += piece
+        text = self.written if last else self._form.settled(self.written, self._words)
         reading = self._form.read(text, self._words, is_streamed=True)
         self.stopped = reading.stopped
         earlier, self.given = self.given, reading.text

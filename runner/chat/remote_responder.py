@@ -1,12 +1,14 @@
 """Replies from a model that someone else serves, which has its own tokenizer and chat template."""
 
 import json
+import sys
 import time
 
 from runner.chat.conversation import Conversation
 from runner.chat.engine_client import EngineClient, Json
 from runner.chat.formatter import ModelInput
 from runner.chat.reply_form import ReplyForm
+from runner.chat.reply_options import ReplyOptions
 from runner.chat.responder import Answer, Responder
 from runner.clusters.service import Deployment
 from runner.config.served import Submission
@@ -33,28 +35,37 @@ class RemoteResponder(Responder):
     def can_stream(self) -> bool:
         return False
 
+    def _cannot_apply(self, options: ReplyOptions) -> set[str]:
+        """Another server is sent only what all of them take."""
+        asked = {"seed": options.seed is not None, "messages.name": options.names_speakers}
+        asked |= {name: options.sampling.get(name, 0) > 0 for name in ("top_k", "min_p")}
+        return {name for name, is_asked in asked.items() if is_asked}
+
     async def reply(self, conversation: Conversation, max_tokens: int | None = None) -> Answer:
         generation, started = self._generation, time.perf_counter()
         messages = _messages(conversation, generation.max_input_tokens * _CHARACTERS_A_TOKEN)
         usual = {"temperature": 1, "top_p": 1, "presence_penalty": 0, "frequency_penalty": 0}
         sampling = {name: value for name in usual if (value := getattr(generation, name)) != usual[name]}
-        limit = min(generation.max_output_tokens, max_tokens or generation.max_output_tokens)
+        sent = json.dumps(messages, ensure_ascii=False)
+        model_input = ModelInput(sent, [], was_cut=messages != _messages(conversation, sys.maxsize))
+        limit = self._output_limit(max_tokens, model_input)
         completed = await self._engine.post(
             "/chat/completions", {"messages": messages, "max_tokens": limit, **sampling}
         )
         try:
             choice, usage = completed["choices"][0], completed.get("usage") or {}
-            reading = ReplyForm().read((choice["message"].get("content") or "").lstrip(), generation.stopping_words)
+            said = (choice["message"].get("content") or "").lstrip()
+            reading = ReplyForm().read(said, generation.stopping_words)
             read, written = (int(usage.get(name) or 0) for name in ("prompt_tokens", "completion_tokens"))
         except (LookupError, TypeError, ValueError, AttributeError):
             raise ModelyardError(f"{self.name} does not answer as OpenAI's API does.", "Check model.url.") from None
-        sent = json.dumps(messages, ensure_ascii=False)
         return Answer(
-            model_input=ModelInput(sent, []),
+            model_input=model_input,
             reward_input=sent,
             text=reading.text,
             ran_out=choice.get("finish_reason") == "length" and not reading.stopped,
             candidates=[(reading.text, None)],
+            was_emptied_by_request=not reading.text and self._has_text_but_for_the_request(ReplyForm(), [said]),
             input_tokens=read,
             output_tokens=written,
             seconds={"generation": time.perf_counter() - started},

@@ -2,10 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import aclosing
+from copy import copy
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Self
 
 from runner.artifacts.store import Artifact
 from runner.chat.completions import Candidate, Trimmer, completion_request, met_a_stop_string, read_candidates
@@ -13,6 +15,7 @@ from runner.chat.conversation import Conversation
 from runner.chat.engine_client import EngineClient, Json
 from runner.chat.formatter import InputFormatter, ModelInput
 from runner.chat.reply_form import ReplyForm
+from runner.chat.reply_options import BEYOND_THE_WINDOW, ReplyOptions
 from runner.chat.rewards import RewardModel, read_scores, reward_model
 from runner.chat.tokenizer import Tokenizer
 from runner.clusters.service import Deployment
@@ -37,9 +40,25 @@ class Answer:
     seconds: dict[str, float] = field(default_factory=dict)
     input_tokens: int | None = None
     """Another server's own count, where we have no token ids."""
+    was_emptied_by_request: bool = False
+    """The model did write a reply, and a `stop` of the request's left nothing of it."""
+    others: list["Answer"] = field(default_factory=list)
+    """These are the further replies of a request that asked for several."""
+
+    @property
+    def tokens_read(self) -> int:
+        return self.input_tokens or len(self.model_input.token_ids)
+
+    @property
+    def tokens_written(self) -> int:
+        """Every candidate's tokens count, as each was generated."""
+        return sum(answer.output_tokens for answer in (self, *self.others))
 
 
 class Responder:
+    _options: ReplyOptions | None = None
+    _own_stopping_words: tuple[str, ...] = ()
+
     def __init__(self, name: str, submission: Submission, deployment: Deployment) -> None:
         """Reads the tokenizers from the store, which takes a moment."""
         self.name, self._generation = name, submission.generation
@@ -56,6 +75,31 @@ class Responder:
     def can_stream(self) -> bool:
         """With several candidates, no word is certain until the reward has chosen."""
         return self._generation.candidates == 1
+
+    def with_options(self, options: ReplyOptions) -> Self:
+        """Returns a responder for one request. It shares this one's tokenizers and connections."""
+        other = copy(self)
+        other._options, other._generation = options, options.applied_to(self._generation)
+        other._own_stopping_words = self._generation.stopping_words
+        options.not_applied.update(options.overruled_by(other._generation), other._cannot_apply(options))
+        return other
+
+    def _cannot_apply(self, options: ReplyOptions) -> set[str]:
+        return {"messages.name"} if options.names_speakers and not self._formatter.writes_names else set()
+
+    def _has_text_but_for_the_request(self, form: ReplyForm, written: Iterable[str]) -> bool:
+        if not (self._options and self._options.stop):
+            return False
+        return any(form.read(text, self._own_stopping_words).text for text in written)
+
+    def _output_limit(self, max_tokens: int | None, model_input: ModelInput) -> int:
+        """Also notes whether the request asks for more than the submission reads or writes."""
+        most = self._generation.max_output_tokens
+        if self._options and max_tokens and max_tokens > most:
+            self._options.not_applied.add("max_tokens")
+        if self._options and model_input.was_cut:
+            self._options.not_applied.add(BEYOND_THE_WINDOW)
+        return min(most, max_tokens or most)
 
     async def reply(self, conversation: Conversation, max_tokens: int | None = None) -> Answer:
         """If stopping words ended every candidate in its reasoning, the engine is asked again without them."""
@@ -100,6 +144,7 @@ class Responder:
             if trimmer.given or trimmer.stopped or not is_interrupted:
                 break
         answer.text, answer.ran_out = trimmer.given, answer.ran_out and not trimmer.stopped
+        answer.was_emptied_by_request = not answer.text and self._has_text_but_for_the_request(form, [trimmer.written])
         yield answer
 
     async def close(self) -> None:
@@ -116,14 +161,20 @@ class Responder:
         by_likelihood = self._reward is None and generation.candidates > 1
         form, markers = self._formatter.reply_form.after(model_input.text), self._formatter.tokenizer.markers
         request = completion_request(model_input.token_ids, generation, markers, by_likelihood, form)
-        request["max_tokens"] = min(generation.max_output_tokens, max_tokens or generation.max_output_tokens)
+        request["max_tokens"] = self._output_limit(max_tokens, model_input)
+        if self._options and self._options.seed is not None:
+            request["seed"] = self._options.seed
         answer = Answer(model_input, model_input.text, seconds={"formatting": time.perf_counter() - started})
         return answer, request, form
 
     async def _candidates(self, request: Json, form: ReplyForm, answer: Answer) -> list[Candidate]:
         completed = await self._engine.post("/v1/completions", request)
         answer.output_tokens += (completed.get("usage") or {}).get("completion_tokens", 0)
-        return read_candidates(completed, self._generation.stopping_words, form)
+        candidates = read_candidates(completed, self._generation.stopping_words, form)
+        if not any(candidate.text for candidate in candidates):
+            written = (choice["text"] for choice in completed["choices"])
+            answer.was_emptied_by_request = self._has_text_but_for_the_request(form, written)
+        return candidates
 
     async def _scores(self, conversation: Conversation, spoken: list[Candidate], answer: Answer) -> list[float | None]:
         if self._reward is None:

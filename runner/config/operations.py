@@ -34,6 +34,7 @@ class GatewaySettings(Strict):
     replicas: Count
     secret: Name
     wake_timeout: Annotated[Seconds, NotIdentity()] = 900
+    request_sampling: Annotated[bool, NotIdentity()] = False
 
 
 class ArenaSettings(Strict):

@@ -10,12 +10,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fastapi import HTTPException
-
 from runner.chat.remote_responder import responder_for
 from runner.chat.responder import Responder
 from runner.clusters.service import Deployment
 from runner.errors import ModelyardError
+from runner.gateway.refusals import Refused
 from runner.registry.connections import RegistryAway
 from runner.registry.database import waits_out_outages
 from runner.registry.registry import Registry
@@ -38,6 +37,16 @@ class Serving:
     read_at: float
     asleep: frozenset[str] = frozenset()
     """These submissions have a service that has to wake before they can answer."""
+
+    def deployed_members(self, alias: str) -> dict[str, float]:
+        return {target: weight for target, weight in self.aliases[alias].items() if weight and target in self.rows}
+
+    def aliases_that_answer(self) -> list[str]:
+        return [alias for alias in self.aliases if self.deployed_members(alias)]
+
+    def ready_members(self, alias: str) -> dict[str, float]:
+        deployed = self.deployed_members(alias)
+        return {target: weight for target, weight in deployed.items() if self.rows[target].health == "ready"}
 
 
 class Directory:
@@ -72,20 +81,19 @@ class Directory:
             return await self.candidates(name, user, fresh=True)
         if name not in serving.aliases:
             return [name]
-        live = {target: weight for target, weight in serving.aliases[name].items() if weight and target in serving.rows}
-        ready = {target: weight for target, weight in live.items() if serving.rows[target].health == "ready"}
+        live = serving.deployed_members(name)
         if not live:
-            raise HTTPException(409, f"None of the submissions behind {name} is deployed.")
-        return ranked(name, user, ready or live)
+            raise _no_model(409, f"None of the submissions behind {name} is deployed.")
+        return ranked(name, user, serving.ready_members(name) or live)
 
     async def responder(self, name: str, trial: bool = False) -> Responder:
         row, key = self._serving.rows.get(name), self._serving.keys.get(name)
         if trial or row is None:
             row = await asyncio.to_thread(self._find_on_trial if trial else self._registry.submissions.find, name)
             if row is None:
-                raise HTTPException(404, f"There is no submission or alias {name[:80]!r}.")
+                raise _no_model(404, f"There is no submission or alias {name[:80]!r}.")
             if not (trial and row.trial) and row.status != "deployed":
-                raise HTTPException(409, f"{row.id} is {row.status}, not deployed.")
+                raise _no_model(409, f"{row.id} is {row.status}, not deployed.")
             key = None
         services = row.trial if trial and row.trial else row.deployment
         key = key or _key(row, services)
@@ -142,6 +150,10 @@ def ranked(alias: str, user: str, weights: Mapping[str, float]) -> list[str]:
         return -math.log((int.from_bytes(digest) + 0.5) / 2**48) / weights[name]
 
     return sorted(weights, key=draw)
+
+
+def _no_model(status: int, cause: str) -> Refused:
+    return Refused(status, cause, "model_not_found", "model")
 
 
 def _responder(row: SubmissionRow, services: Json | None) -> Responder:

@@ -1,16 +1,18 @@
-"""Takes a request to a submission: a bounded queue for each, a deadline, a second choice, and the metrics."""
+"""Takes a request to a submission: a bounded queue for each, a deadline, and a second choice."""
 
 import asyncio
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
 from typing import Annotated
 
 import prometheus_client as prometheus
 from fastapi import Depends, HTTPException, Request
 
 from runner.chat.conversation import Conversation
+from runner.chat.reply_options import ReplyOptions
 from runner.chat.responder import Answer, Responder
 from runner.config.operations import GatewaySettings
 from runner.errors import InputError, ModelyardError
@@ -23,6 +25,7 @@ from runner.registry.tables import SubmissionRow
 
 Piece = tuple[str, str | Answer]
 """A piece names the submission that answers, with some of its text or, last, its whole answer."""
+_Run = Callable[[Responder], AsyncGenerator[str | Answer, None]]
 _MOST_TRIES = 3
 _SECONDS_PASSED_OVER = 60
 
@@ -58,8 +61,10 @@ class Dispatcher:
         trial: bool = False,
         max_tokens: int | None = None,
         deadline: bool = True,
+        options: ReplyOptions | None = None,
     ) -> tuple[str, Answer]:
-        async with aclosing(self.pieces(name, user, conversation, trial, max_tokens, deadline=deadline)) as pieces:
+        pieces = self.pieces(name, user, conversation, trial, max_tokens, deadline=deadline, options=options)
+        async with aclosing(pieces):
             ((served_by, answer),) = [piece async for piece in pieces]
         assert isinstance(answer, Answer)
         return served_by, answer
@@ -73,9 +78,22 @@ class Dispatcher:
         max_tokens: int | None = None,
         stream: bool = False,
         deadline: bool = True,
+        options: ReplyOptions | None = None,
+    ) -> AsyncGenerator[Piece, None]:
+        """Yields the reply's text if it is streamed, and last the whole answer."""
+        tried: list[Responder] = []
+
+        def run(responder: Responder) -> AsyncGenerator[str | Answer, None]:
+            return _run(responder, conversation, max_tokens, stream, options)
+
+        async with aclosing(self._from_any_target(name, user, run, tried, trial, deadline)) as pieces:
+            async for piece in pieces:
+                yield piece
+
+    async def _from_any_target(
+        self, name: str, user: str, run: _Run, tried: list[Responder], trial: bool, deadline: bool
     ) -> AsyncGenerator[Piece, None]:
         """If a target fails before any text has gone out, the registry is asked afresh, and the next gets its turn."""
-        tried: list[Responder] = []
         names = [name] if trial else await self._candidates(name, user)
         failure: Exception | None = None
         while True:
@@ -90,14 +108,14 @@ class Dispatcher:
             try:
                 async with (
                     self._admitted(responder, deadline and not trial, trial) as due,
-                    aclosing(_run(responder, conversation, max_tokens, stream)) as running,
+                    aclosing(run(responder)) as running,
                 ):
                     while True:
                         async with asyncio.timeout_at(due):
                             piece = await anext(running, None)
                             if piece is None:
                                 return
-                        if isinstance(piece, Answer) and not piece.text and has_a_successor:
+                        if has_a_successor and _is_blank(piece):
                             raise ModelyardError(f"{responder.name} gave an empty reply.", "Ask again.")
                         began = True
                         yield responder.name, piece
@@ -166,16 +184,37 @@ class Dispatcher:
 
 
 async def _run(
-    responder: Responder, conversation: Conversation, max_tokens: int | None, stream: bool
+    responder: Responder, conversation: Conversation, max_tokens: int | None, stream: bool, options: ReplyOptions | None
 ) -> AsyncGenerator[str | Answer, None]:
-    if stream and responder.can_stream:
-        async for piece in responder.stream(conversation, max_tokens):
+    responders = [responder]
+    if options:
+        options.not_applied.clear()  # another target may have been tried first
+        responders = [responder.with_options(of_a_reply) for of_a_reply in options.for_each_reply()]
+    if stream and len(responders) == 1 and responders[0].can_stream:
+        async for piece in responders[0].stream(conversation, max_tokens):
             yield piece
         return
-    answer = await responder.reply(conversation, max_tokens)
+    answer = await _replies(responders, conversation, max_tokens)
     if stream and answer.text:
         yield answer.text
     yield answer
+
+
+def _is_blank(piece: str | Answer) -> bool:
+    return isinstance(piece, Answer) and not piece.text and not piece.was_emptied_by_request
+
+
+async def _replies(responders: list[Responder], conversation: Conversation, max_tokens: int | None) -> Answer:
+    """Each reply is the best of its own candidates, so each is what a request for one would have got."""
+    if len(responders) == 1:
+        return await responders[0].reply(conversation, max_tokens)
+    asked = [asyncio.ensure_future(responder.reply(conversation, max_tokens)) for responder in responders]
+    try:
+        first, *others = await asyncio.gather(*asked)
+    finally:
+        for task in asked:
+            task.cancel()
+    return replace(first, others=others)
 
 
 async def _dispatcher(request: Request) -> Dispatcher:

@@ -35,6 +35,19 @@ def test_smollm_in_fp8_ends_deployed_and_leaves_nothing_behind(modelyard):
     assert modelyard("chat", name, "What is the capital of France?").stdout.strip()
     assert "/score" in modelyard("logs", name, "--reward").stdout
     assert modelyard.record(*command)["action"] == "keep"
+    with running_gateway(Registry.open(), compose(["gateway.request_sampling=true"]).submission, Tokens()) as url:
+
+        def reply(question, **fields):
+            body = {"model": name, "messages": [{"role": "user", "content": question}], "max_tokens": 16, **fields}
+            answered = httpx2.post(f"{url}/v1/chat/completions", json=body, trust_env=False, timeout=300)
+            return answered.raise_for_status().json()["choices"][0]["message"]["content"]
+
+        assert reply("What is the capital of France?", temperature=0, stop=" Paris") == "The capital of France is"
+        # The reward model prefers a candidate that repeats the message, and two seeds can both have one. An open
+        # question at a high temperature leaves them no such candidate in common.
+        question = "What did you dream about last night?"
+        first, again, other = (reply(question, temperature=1.5, seed=seed) for seed in (1, 1, 100))
+        assert first == again != other
 
     processes = modelyard.processes()
     listening = [link for process in processes for link in process.net_connections() if link.status == "LISTEN"]
