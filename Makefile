@@ -44,6 +44,12 @@ $(BIN)/vllm-rs: | install
 	$(BIN)/pip --quiet --python .venv/light/bin/python install --no-deps --editable .
 	@touch $@
 
+# LiteLLM and LangChain pin much of what Modelyard needs too, so they get an environment of their own.
+.venv/clients/installed: testbed/clients-requirements.txt | install
+	$(PYTHON) -m venv --clear --without-pip .venv/clients
+	$(BIN)/pip --quiet --python .venv/clients/bin/python install --no-compile --no-deps --requirement $<
+	@touch $@
+
 demo: install
 	@$(BIN)/python -m runner submission=demo
 
@@ -51,7 +57,7 @@ demo: install
 test: install $(VALIDATOR)
 	$(PYTEST) $(if $(LONG),,-m 'not long') $(TESTS)
 
-test-long: install
+test-long: install .venv/clients/installed
 	$(PYTEST) -m long $(TESTS)
 
 # `make test-schedules SEEDS=17-17` plays one again.
