@@ -9,7 +9,7 @@ Everything that a user can mend is raised as a `ModelyardError`, with its `cause
 `docs/python.md` is the manual. Importing this package is quick: each function imports what it needs.
 """
 
-from runner.api.managing import TornDown, deactivate, listing, races, status, teardown, usage
+from runner.api.managing import TornDown, aliases, deactivate, listing, races, status, teardown, usage
 from runner.api.planning import plan
 from runner.api.progress import OnProgress, Progress
 from runner.api.results import RunFailed, RunResult
@@ -21,8 +21,10 @@ from runner.results.race import Race
 from runner.results.record import Record
 from runner.results.review import Review
 from runner.results.search import Search
+from runner.results.traffic import Alias
 
 __all__ = [
+    "Alias",
     "InputError",
     "LeaseLost",
     "ModelyardError",
@@ -36,6 +38,7 @@ __all__ = [
     "Search",
     "SiteUsage",
     "TornDown",
+    "aliases",
     "deactivate",
     "listing",
     "plan",

@@ -1,6 +1,6 @@
 """Looks at submissions, and takes them out of service."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import timedelta
 from os import PathLike, fspath
 from typing import TYPE_CHECKING, get_args
@@ -13,6 +13,7 @@ from runner.errors import InputError, ModelyardError, suggest
 from runner.results.engines import SiteUsage
 from runner.results.race import Race
 from runner.results.record import Record, Status
+from runner.results.traffic import Alias
 
 if TYPE_CHECKING:
     from runner.registry.registry import Registry
@@ -78,6 +79,13 @@ def races(*, registry: "Registry | None" = None) -> list[Race]:
     return read_races(opened(registry))
 
 
+def aliases(*, registry: "Registry | None" = None) -> list[Alias]:
+    """Returns each alias with its members, the shares that were set for them, and the shares that they get now."""
+    from runner.reports.traffic import read_aliases
+
+    return read_aliases(opened(registry))
+
+
 def deactivate(
     ids: Ids = (),
     *,
@@ -106,7 +114,7 @@ def deactivate(
             if not retire.deactivate(registry, name, "admin", reason, say):
                 say(f"{name} is {submissions.get(name).status} already")
             elif name in targets:
-                say(f"{name} was behind an alias, whose other targets now take its share")
+                _say_what_its_aliases_do(registry, name, say)
         for row in () if names else submissions.all("deployed", owner=owner):
             if now() - row.created < least_age:
                 continue
@@ -138,12 +146,27 @@ def teardown(
         raise InputError("Say what to tear down.", "Give either some ids or --all.")
     registry = opened(registry)
     rows = registry.submissions.all(*LIVE) if all else [registry.submissions.get(name) for name in names]
-    done = tear_down(registry, [row.id for row in rows], all, Announcer(on_progress).line)
+    say = Announcer(on_progress).line
+    done = tear_down(registry, [row.id for row in rows], all, say)
+    for row in rows:
+        if row.status == "deployed" and row.id in done.torn_down:
+            _say_what_its_aliases_do(registry, row.id, say)
     records = read_records(registry, [registry.submissions.get(name) for name in done.torn_down])
     result = TornDown(records, done.removed_services, done.errors)
     if check:
         result.raise_for_failure()
     return result
+
+
+def _say_what_its_aliases_do(registry: "Registry", retired: str, say: Callable[[str], None]) -> None:
+    for alias in aliases(registry=registry):
+        if any(member.submission_id == retired and member.set_percent for member in alias.members):
+            now_what = (
+                "whose other targets now take its share"
+                if alias.is_served
+                else "which now has no deployed member, and refuses requests"
+            )
+            say(f"{retired} was behind the alias {alias.name}, {now_what}")
 
 
 def _caught_up(registry: "Registry | None") -> "Registry":

@@ -1,6 +1,6 @@
 """Creates and finds submissions, and retires them. What a run does to one is in `trials.py`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import Any, NamedTuple, Unpack
@@ -108,6 +108,13 @@ class Submissions:
         has_a_failure = cast(SubmissionRow.gates, Text).contains('"passed": false')
         query = select(SubmissionRow).filter_by(status="deployed").where(has_a_failure)
         return list(session.scalars(query.order_by(SubmissionRow.number)))
+
+    @reads
+    def states(self, session: Session, names: Collection[str]) -> dict[str, tuple[str, str]]:
+        """Returns the status and the health of each, by id."""
+        row = SubmissionRow
+        lines = session.execute(select(row.id, row.status, row.health).where(row.id.in_(names)))
+        return {name: (status, health) for name, status, health in lines}
 
     @reads
     def overview(self, session: Session) -> list[Json]:
