@@ -1,8 +1,8 @@
 """Says what a run would do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextvars import copy_context
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from runner.api.arguments import Paths, folders_of, opened, overrides_of, selection_of
 from runner.api.progress import Announcer, OnProgress
@@ -14,6 +14,13 @@ if TYPE_CHECKING:
     from runner.config.selection import Selection
     from runner.planning.plan import Plan
     from runner.registry.registry import Registry
+
+
+class Sketch(NamedTuple):
+    plans: dict[str, "Plan"]
+    base_plans: dict[str, "Plan"] | None = None
+    base_aliases: Mapping[str, Mapping[str, float]] | None = None
+    """None if there is no base, or if it is not valid."""
 
 
 def plan(
@@ -36,8 +43,8 @@ def plan(
         selection = selection_of(words, multirun, folders)
         if selection.search:
             Announcer(on_progress).line("A search proposes its variants as it runs. These are the edges of its ranges.")
-        plans, before = sketch(selection, words, multirun, folders, base, Announcer(on_progress), registry)
-        return review(selection, plans, before, opened(registry))
+        sketched = sketch(selection, words, multirun, folders, base, Announcer(on_progress), registry)
+        return review(selection, sketched.plans, sketched.base_plans, opened(registry), sketched.base_aliases)
 
     return copy_context().run(work)  # so that a later call does not inherit this one's distrust of new stores
 
@@ -50,7 +57,7 @@ def sketch(
     base: str | None,
     announcer: Announcer,
     registry: "Registry | None" = None,
-) -> tuple[dict[str, "Plan"], dict[str, "Plan"] | None]:
+) -> Sketch:
     """Returns the plans of the selection and of the base. From then on only the base's stores are contacted."""
     from runner.planning.history import folders_at
     from runner.planning.planner import Planner
@@ -63,13 +70,16 @@ def sketch(
         return spread_over_engines(planner.plan_all(selected), opened(registry))
 
     if base is None:
-        return plans_of(selection), None
+        return Sketch(plans_of(selection))
     before: dict[str, Plan] = {}
+    aliases: Mapping[str, Mapping[str, float]] | None = {}
     with folders_at(folders, base) as earlier:
         try:
             if selection.fleet is None or selection.fleet.name in earlier.options("fleet"):
-                before = plans_of(selection_of(overrides, multirun, earlier))
+                at_the_base = selection_of(overrides, multirun, earlier)
+                before, aliases = plans_of(at_the_base), at_the_base.fleet.aliases if at_the_base.fleet else {}
         except InputError as error:  # this change may be what mends it
+            aliases = None
             announcer.line(f"Compared with nothing, as the base is not valid: {error.cause}")
     trusted_endpoints.set(frozenset(plan.config.storage.endpoint_url for plan in before.values()))
-    return plans_of(selection), before
+    return Sketch(plans_of(selection), before, aliases)

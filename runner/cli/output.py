@@ -14,6 +14,7 @@ from typing import Any, TextIO
 from runner.errors import ModelyardError
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_NARROWEST = 40
 
 
 def printable(text: str) -> str:
@@ -50,6 +51,11 @@ class Output:
     @property
     def is_terminal(self) -> bool:
         return self.stream.isatty() and os.environ.get("TERM") != "dumb"
+
+    @property
+    def width(self) -> int | None:
+        """The terminal's columns. Text for a pipe is not wrapped, so that each fact stays on one line."""
+        return max(shutil.get_terminal_size().columns, _NARROWEST) if self.is_terminal else None
 
     def say(self, text: str = "") -> None:
         print(printable(text), file=self.stream, flush=True)

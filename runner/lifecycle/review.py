@@ -8,6 +8,7 @@ from runner.config.differences import differences
 from runner.config.selection import Selection
 from runner.lifecycle.forecast import Forecaster
 from runner.lifecycle.sweep import cause_to_stay_retired
+from runner.lifecycle.traffic_forecast import Aliases, forecast_traffic
 from runner.planning.plan import Plan
 from runner.planning.twins import distinct, distinct_on_each_gpu
 from runner.registry.registry import Registry
@@ -18,7 +19,9 @@ Plans = Mapping[str, Plan]
 """Plans by the names of their variants."""
 
 
-def review(selection: Selection, plans: Plans, base: Plans | None, registry: Registry) -> Review:
+def review(
+    selection: Selection, plans: Plans, base: Plans | None, registry: Registry, base_aliases: Aliases | None = None
+) -> Review:
     """Where the registry does not know the fleet, as in a pull request's job, the base is taken to be live."""
     members = registry.fleets.members(selection.fleet.name) if selection.fleet else {}
     assumed = {plan.fingerprint: (name, plan) for name, plan in (base or {}).items() if not members}
@@ -62,6 +65,7 @@ def review(selection: Selection, plans: Plans, base: Plans | None, registry: Reg
         before=totals(before) if members or base is not None else None,
         after=totals(service for plan in live_after for service in plan.deployment(registry.id).services),
         saved_by_sharing=savings(live_after, registry.id),
+        aliases=forecast_traffic(registry, selection.fleet, plans, base, base_aliases) if selection.fleet else [],
     )
 
 

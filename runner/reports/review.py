@@ -4,13 +4,18 @@ from collections import Counter
 
 from runner import units
 from runner.reports.text import markdown, markdown_table, shown
+from runner.reports.traffic_review import traffic_markdown, traffic_text
 from runner.results.review import Forecast, PlannedArtifact, PlannedService, PlannedSharing, Review, Savings
 
 _IN_FULL = 8
 _MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
 
 
-def plan_text(review: Review) -> str:
+def plan_text(review: Review, width: int | None = None) -> str:
+    return "\n\n".join([*traffic_text(review.aliases, width), _submissions_text(review)])
+
+
+def _submissions_text(review: Review) -> str:
     entries = review.submissions
     if len(entries) == 1 and review.before is None:
         return _entry(entries[0])
@@ -34,6 +39,8 @@ def plan_markdown(review: Review) -> str:
     ]
     parts = [
         "### Modelyard plan",
+        *traffic_markdown(review.aliases),
+        *(["#### Submissions"] if review.aliases else []),
         _summary(review),
         markdown_table([["Action", "Variant", "Id", "Artifact", "Service"], *rows]),
     ]
@@ -59,6 +66,9 @@ def _summary(review: Review) -> str:
     if any(side.gpus for side in sides):
         costs = ["unknown" if side.cost_per_hour is None else f"{side.cost_per_hour:.2f}" for side in sides]
         figures.append(f"Cost per hour: {' → '.join(costs)}")
+    changing = sum(alias.action in ("create", "change", "remove") for alias in review.aliases)
+    if changing:
+        figures.insert(0, f"Traffic changes for {changing} alias{'es' * (changing != 1)}")
     prune_note = " (with --prune)" if counts["retire"] else ""
     return f"{actions}{prune_note}. {'. '.join(figures)}.{_savings(review.saved_by_sharing)}"
 

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import re
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,25 @@ def plain_table(rows: Rows) -> str:
     cells = [[shortened(shown(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+
+
+def wrapped(text: str, width: int | None, first: str = "", indent: str | None = None) -> str:
+    """The first line begins with `first`, and the others with `indent` or as many spaces. No id or path is broken."""
+    indent, lines = " " * len(first) if indent is None else indent, list[str]()
+    for line in text.splitlines() or [""]:
+        start = indent if lines else first
+        if width is None or len(start + line) <= width:
+            lines.append((start + line).rstrip())
+        else:
+            lines += textwrap.wrap(
+                line,
+                width,
+                initial_indent=start,
+                subsequent_indent=indent,
+                break_long_words=False,
+                break_on_hyphens=False,
+            )
+    return "\n".join(lines)
 
 
 def markdown(value: Any) -> str:

@@ -8,6 +8,7 @@ from runner.config.formatter import Formatter
 from runner.config.served import Generation
 from runner.results.record import Action, Problem
 from runner.results.result import Figures
+from runner.results.traffic import AliasChange
 
 
 class PlannedArtifact(Figures):
@@ -93,3 +94,5 @@ class Review(Figures):
     before: Totals | None
     after: Totals
     saved_by_sharing: Savings | None = None
+    aliases: list[AliasChange] = Field(default_factory=list)
+    """What would become of each of a fleet's aliases."""

@@ -79,3 +79,23 @@ def test_the_workflow_passes_actionlint():
         ["actionlint", ROOT / "runner/starter/workflows/modelyard.yml"], capture_output=True, text=True
     )
     assert (result.returncode, result.stdout) == (0, "")
+
+
+def test_traffic_is_compared_with_the_base_where_the_registry_does_not_know_the_fleet(modelyard, write):
+    members = "submissions: [one, {name: '<b>@all', submission: two}]\n"
+    write("conf/fleet/prod.yaml", members + "aliases: {chat: {one: 70, '<b>@all': 30}}\n")
+    git("commit", "--all", "--message=second")
+    write("conf/fleet/prod.yaml", members + "aliases: {chat: {one: 1, '<b>@all': 99}}\n")
+    comment = modelyard(*PLAN, "--format=markdown").stdout
+    assert comment.startswith("### Modelyard plan\n\n#### Traffic\n\n**The alias chat moves traffic.**")
+    assert "| one | - | 70% | 1% |\n| &lt;b&gt;@\u200ball | - | 30% | 99% |" in comment
+    assert "<b>" not in comment
+
+
+def test_shares_before_are_unknown_if_the_base_is_not_valid(modelyard, write):
+    write("conf/fleet/prod.yaml", "submissions: [nobody]\n")
+    git("commit", "--all", "--message=broken")
+    write("conf/fleet/prod.yaml", "submissions: [one]\naliases: {chat: one}\n")
+    (alias,) = modelyard.json(*PLAN)["aliases"]
+    (member,) = alias["members"]
+    assert (alias["action"], member["before_percent"], member["after_percent"]) == ("unknown", None, 100)

@@ -29,7 +29,8 @@ def main(arguments: Namespace, output: Output) -> None:
             config_dirs=arguments.config_dir,
             on_progress=_warn,
         )
-        output.result(review.as_json(), (plan_markdown if arguments.format == "markdown" else plan_text)(review))
+        text = plan_markdown(review) if arguments.format == "markdown" else plan_text(review, output.width)
+        output.result(review.as_json(), text)
         for entry in review.submissions:
             if entry.refusal:
                 raise naming(entry.name, InputError(entry.refusal.cause, entry.refusal.fix))
@@ -47,7 +48,7 @@ def _objects(arguments: Namespace, selection: Selection) -> list[Object]:
         kubernetes(site)
         return gateway(site)
     folders = composer_for(arguments).folders
-    plans, _ = sketch(selection, arguments.overrides, arguments.multirun, folders, arguments.base, Announcer(_warn))
+    plans = sketch(selection, arguments.overrides, arguments.multirun, folders, arguments.base, Announcer(_warn)).plans
     return _manifests(list(plans.values()), Registry.open(create=False).id)
 
 

@@ -1,0 +1,93 @@
+import json
+import math
+
+import pytest
+
+from runner import api
+from runner.lifecycle.retire import deactivate
+from runner.reports.review import plan_markdown, plan_text
+
+STABLE, CANARY = "tiny-chat_v1", "tiny-chat_v2"
+MEMBERS = {"stable": ["generation.top_k=30"], "canary": ["generation.top_k=50"]}
+
+
+def planned(world, members, aliases, *overrides):
+    world.fleet_file(members, aliases)
+    return world.call(api.plan, ["fleet=prod", *overrides], config_dirs=world.workshop.conf)
+
+
+def shares(alias):
+    return [(share.name, share.submission_id, share.before_percent, share.after_percent) for share in alias.members]
+
+
+def test_a_change_of_weights_alone_leads_the_plan(world):
+    world.fleet(MEMBERS, {"chat": {"stable": 7, "canary": 3}, "gone": "stable", "same": "canary"})
+    review = planned(world, MEMBERS, {"chat": {"stable": 1, "canary": 99}, "beta": "canary", "same": {"canary": 5}})
+    beta, chat, gone, same = review.aliases
+    assert [alias.action for alias in review.aliases] == ["create", "change", "remove", "keep"]
+    assert shares(chat) == [("stable", STABLE, 70, 1), ("canary", CANARY, 30, 99)]
+    assert (shares(beta), shares(gone)) == ([("canary", CANARY, 0, 100)], [("stable", STABLE, 100, 0)])
+    assert same.replacements == beta.replacements == []
+    comment = plan_markdown(review)
+    assert comment.index(f"| stable | {STABLE} | 70% | 1% |") < comment.index(
+        "2 to keep, 0 to retire. Traffic changes for 3 aliases"
+    )
+    assert "How canary does against stable is not measured" in comment
+    assert plan_text(review).startswith("The alias beta is new.")
+
+
+def test_a_member_with_new_settings_replaces_the_one_that_had_its_name(world):
+    aliases = {"chat": {"stable": 9999, "canary": 1}}
+    world.fleet(MEMBERS, aliases)
+    review = planned(world, MEMBERS | {"canary": ["generation.top_k=60"]}, aliases)
+    assert shares(review.aliases[0])[1:] == [("canary", CANARY, 0.01, 0), ("canary", None, 0, 0.01)]
+    comment = plan_markdown(review)
+    assert f"| stable | {STABLE} | 99.99% | 99.99% |" in comment
+    assert "How canary does against canary (as it was) is not measured" in comment
+
+
+def test_votes_the_win_rate_and_the_loss_are_from_the_side_of_the_member_that_gains(world, server):
+    def prefer_the_higher_top_k(body):
+        asked = json.loads(body["messages"][-1]["content"])
+        return "A" if asked["A"] > asked["B"] else "B"
+
+    server.reply = prefer_the_higher_top_k
+    judged = ["evaluation=default", f"evaluation.judge={server.url}", "evaluation.baseline=chat"]
+    members = MEMBERS | {"canary": [*MEMBERS["canary"], "quantization=w4a16"]}
+    world.fleet(members, {"chat": {"stable": 7, "canary": 3}}, judged)
+    votes = [(CANARY, STABLE, 1)] * 6 + [(STABLE, CANARY, 1)] * 3 + [(STABLE, CANARY, 0.5), (CANARY, "other", 0)]
+    world.registry.votes.add_file(votes)
+
+    review = planned(world, members, {"chat": "canary"}, *judged)
+    (forward,) = review.aliases[0].replacements
+    assert (forward.votes.wins, forward.votes.battles, forward.win_rate.rate) == (6.5, 10, 1)
+    assert forward.loss.own / forward.loss.replaced == pytest.approx(math.log(30) / math.log(21), rel=1e-3)
+    assert "it won 6.5 of 10 head to head (65%)" in plan_markdown(review)
+    assert "which is worse" in plan_markdown(review)
+
+    (back,) = planned(world, members, {"chat": "stable"}, *judged).aliases[0].replacements
+    assert (back.votes.wins, back.win_rate.rate, back.loss.own) == (3.5, 0, forward.loss.replaced)
+    assert back.win_rate.interval == pytest.approx([1 - end for end in reversed(forward.win_rate.interval)])
+
+
+def test_evaluations_on_other_conversations_are_not_compared(world):
+    members = {"stable": ["evaluation=default"], "canary": ["evaluation=default", "evaluation.max_conversations=3"]}
+    members["canary"].append("quantization=w4a16")
+    world.fleet(members, {"chat": "stable"})
+    assert world.status(STABLE).evaluation.set != world.status(CANARY).evaluation.set
+    (replacement,) = planned(world, members, {"chat": "canary"}).aliases[0].replacements
+    assert (replacement.votes, replacement.win_rate, replacement.loss) == (None, None, None)
+
+
+def test_a_member_that_has_lost_is_promised_no_traffic(world):
+    world.fleet(MEMBERS, {"chat": "stable"})
+    world.finish(world.start("manager", lambda registry: deactivate(registry, CANARY, "lost", "a test", print)))
+    (alias,) = planned(world, MEMBERS, {"chat": {"stable": 1, "canary": 99}}).aliases
+    assert (alias.action, shares(alias)) == ("keep", [("stable", STABLE, 100, 100)])
+    assert "canary is inactive (lost)" in alias.warnings[0]
+
+
+def test_a_promoted_canary_is_shown_with_the_name_that_it_had(world):
+    world.fleet(MEMBERS, {"chat": {"stable": 9, "canary": 1}})
+    comment = plan_markdown(planned(world, {"stable": MEMBERS["canary"]}, {"chat": "stable"}))
+    assert f"| stable (was canary) | {CANARY} | 10% | 100% |" in comment
