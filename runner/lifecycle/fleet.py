@@ -1,13 +1,15 @@
-"""Converges on a fleet: new members first, then changed services a few at a time, aliases, and last the pruning."""
+"""Converges on a fleet: aliases that can move at once, new members, changed services, other aliases, and pruning."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from runner.config.fleet import Fleet
 from runner.errors import ModelyardError
+from runner.fencing import confirm_leases
 from runner.lifecycle.budget import check_fleet_fits
 from runner.lifecycle.challengers import with_their_baselines
 from runner.lifecycle.retire import deactivate, free
+from runner.lifecycle.rollback import move_ready_aliases
 from runner.lifecycle.sweep import left_alone
 from runner.pipeline.batch import Batch
 from runner.pipeline.run import Outcome
@@ -15,9 +17,11 @@ from runner.planning import keys
 from runner.planning.plan import Plan, has_lost
 from runner.planning.planner import Planner
 from runner.planning.twins import distinct
+from runner.registry.fleets import Version
 from runner.registry.stored import live_deployment, pinned_config, stored_gates
 from runner.registry.submissions import Protections
 from runner.registry.tables import SubmissionRow
+from runner.reports.traffic import shares_text
 from runner.threads import pause
 
 _LONGEST_DRAIN = 20
@@ -35,10 +39,13 @@ def converge(batch: Batch, fleet: Fleet, listed: Mapping[str, Plan], prune: bool
     def claimed(name: str, submission_id: str) -> None:
         registry.fleets.join(fleet.name, submission_id, name)
 
+    version = Version(fleet.read, _digest(fleet, listed))
+    check_fleet_fits(registry, fleet.name, [], [plan for plan in listed.values() if not _has_lost(batch, plan)])
+    reinstated = move_ready_aliases(batch, fleet, listed, version)
     with registry.leases.hold(
         f"fleet/{fleet.name}", lambda holder: say(f"waiting for {holder}, which runs this fleet")
     ):
-        registry.fleets.begin_applying(fleet.name, fleet.read, _digest(fleet, listed))
+        registry.fleets.begin_applying(fleet.name, *version)
         plans = distinct(with_their_baselines(registry, fleet, listed))
         outcomes = left_alone(batch, plans, "fleet")
         wanted = {name: plan for name, plan in plans.items() if name not in outcomes}
@@ -53,8 +60,13 @@ def converge(batch: Batch, fleet: Fleet, listed: Mapping[str, Plan], prune: bool
         outcomes |= _roll(batch, {name: wanted[name] for name in before}, before)
         for name in before:
             claimed(name, outcomes[name].submission_id)
+        for name, outcome in outcomes.items():
+            if outcome.submission_id in reinstated:
+                outcomes[name] = replace(outcome, action="resume")
         by_fingerprint = {plans[name].fingerprint: outcome for name, outcome in outcomes.items()}
-        _point_aliases(batch, fleet, {name: by_fingerprint[plan.fingerprint] for name, plan in listed.items()})
+        by_name = {name: by_fingerprint[plan.fingerprint] for name, plan in listed.items()}
+        _point_aliases(batch, fleet, by_name, version)
+        confirm_leases()  # a run that was stopped here may find nothing to write, and so never learn that it is stale
         result = Converged({name: outcomes[name] for name in plans})
         unlisted = registry.fleets.members(fleet.name).keys() - {outcome.submission_id for outcome in outcomes.values()}
         if unlisted and (not prune or any(outcome.error for outcome in outcomes.values())):
@@ -69,6 +81,11 @@ def converge(batch: Batch, fleet: Fleet, listed: Mapping[str, Plan], prune: bool
 def _digest(fleet: Fleet, listed: Mapping[str, Plan]) -> str:
     variants = {name: [plan.fingerprint, plan.config.model_dump(mode="json")] for name, plan in listed.items()}
     return keys.key("fleet/1", variants, fleet.aliases)
+
+
+def _has_lost(batch: Batch, plan: Plan) -> bool:
+    row = batch.registry.submissions.newest(plan.fingerprint)
+    return row is not None and has_lost(row)
 
 
 def _to_be_replaced(batch: Batch, plan: Plan) -> SubmissionRow | None:
@@ -108,8 +125,11 @@ def _has_moved(batch: Batch, before: SubmissionRow) -> bool:
     return earlier is not None and live is not None and live.names != earlier.names
 
 
-def _point_aliases(batch: Batch, fleet: Fleet, outcomes: Mapping[str, Outcome]) -> None:
-    """An alias moves only when all that it is to point at, short of what has lost, is deployed and passes its gates."""
+def _point_aliases(batch: Batch, fleet: Fleet, outcomes: Mapping[str, Outcome], version: Version) -> None:
+    """An alias moves only when all that it is to point at, short of what has lost, is deployed and passes its gates.
+
+    While one cannot move, none is removed: the file may only have renamed it.
+    """
     aliases: dict[str, dict[str, float] | None] = {}
     for alias, weights in fleet.aliases.items():
         rows = {name: batch.registry.submissions.get(outcomes[name].submission_id) for name, w in weights.items() if w}
@@ -119,11 +139,16 @@ def _point_aliases(batch: Batch, fleet: Fleet, outcomes: Mapping[str, Outcome]) 
                 targets[row.id] = targets.get(row.id, 0) + weights[name]
         ready = targets and all(_is_fit_for_traffic(row, outcomes[name]) or has_lost(row) for name, row in rows.items())
         aliases[alias] = targets if ready else None
-        shares = ", ".join(f"{name} {weight / sum(targets.values()):.0%}" for name, weight in targets.items())
-        batch.display.line(
-            f"alias {alias}: {shares if ready else 'left as it was, since a target is not deployed, or has failed'}"
-        )
-    batch.registry.fleets.set_aliases(fleet.name, aliases)
+    existing = {name: row.weights for name, row in batch.registry.fleets.aliases().items() if row.fleet == fleet.name}
+    unlisted = [alias for alias in existing if alias not in aliases]
+    kept = {} if all(aliases.values()) else dict.fromkeys(unlisted)
+    batch.registry.fleets.set_aliases(fleet.name, aliases | kept, version)
+    for alias, pointed in aliases.items():
+        stays = f"stays at {shares_text(existing[alias])}" if alias in existing else "not created"
+        shares = shares_text(pointed) if pointed else f"{stays}, since a target is not deployed, or has failed"
+        batch.display.line(f"alias {alias}: {shares}")
+    for alias in unlisted:
+        batch.display.line(f"alias {alias}: {'kept until the listed aliases can be set' if kept else 'removed'}")
 
 
 def _is_fit_for_traffic(row: SubmissionRow, outcome: Outcome) -> bool:

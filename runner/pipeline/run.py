@@ -11,6 +11,7 @@ from runner.former_names import keep_former_names
 from runner.pipeline.assessment import Assessment, assess, result_stages, store_gates
 from runner.pipeline.background import advance_jobs
 from runner.pipeline.context import Context, Subject, Trial
+from runner.pipeline.reinstating import reinstate
 from runner.pipeline.reporter import Display, Reporter
 from runner.pipeline.trial import clean_up, failure_reason, run_trial
 from runner.planning.folder_names import remember_name
@@ -124,6 +125,9 @@ def _check_it_can_come_back(row: SubmissionRow, plan: Plan) -> None:
 
 
 def _converge(context: Context, row: SubmissionRow, created: bool) -> Outcome:
+    registry = context.registry
+    if row.status == "inactive" and registry.fleets.aliases_served(row.id) and reinstate(context, row):
+        return replace(_converge(context, registry.submissions.get(row.id), created), action="resume")
     if row.status == "deployed":
         assessment = assess(context, row)
         if gate := assessment.failed_gate:

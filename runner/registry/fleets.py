@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -16,6 +17,15 @@ from runner.registry.tables import AliasRow, FleetRow, MemberRow, SubmissionRow
 Weights = Mapping[str, float]
 SWEEP = "sweep/"
 """A sweep that runs in waves lists what it deployed under this prefix, and retires nothing else."""
+_SERVED = "/alias/"
+"""The submissions that an alias has moved away from are listed under this prefix and the alias's name."""
+
+
+class Version(NamedTuple):
+    """Tells one version of a fleet's file from another."""
+
+    read: datetime
+    digest: str
 
 
 @dataclass(frozen=True)
@@ -28,16 +38,7 @@ class Fleets:
 
         A lease cannot see to this: a run may be stopped, or may wait, before it has taken one.
         """
-        read += database_time(session) - now()  # the clocks of two machines may differ
-        newest = session.get(FleetRow, fleet)
-        if newest is None or newest.read <= read or newest.read > database_time(session):
-            session.merge(FleetRow(name=fleet, read=read, digest=digest))
-        elif newest.digest != digest:
-            raise Conflict(
-                f"A newer version of the fleet {fleet} has been applied since this run read its file, "
-                "so this run changes nothing.",
-                "If the file is still what you want, run the command again.",
-            )
+        _require_newest(session, fleet, Version(read, digest), "changes nothing")
 
     @reads
     def members(self, session: Session, fleet: str) -> dict[str, str]:
@@ -64,23 +65,61 @@ class Fleets:
     def alias_targets(self, session: Session) -> set[str]:
         return alias_targets(session)
 
+    @reads
+    def aliases_served(self, session: Session, submission_id: str) -> set[str]:
+        """Returns the aliases whose traffic the submission gets, or once got."""
+        lists = session.scalars(select(MemberRow.fleet).filter_by(submission_id=submission_id))
+        earlier = {name.removeprefix(_SERVED) for name in lists if name.startswith(_SERVED)}
+        return earlier | {row.name for row in session.scalars(select(AliasRow)) if row.weights.get(submission_id)}
+
     @writes
-    def set_aliases(self, session: Session, fleet: str, aliases: Mapping[str, Weights | None]) -> None:
+    def move_alias(self, session: Session, fleet: str, name: str, weights: Weights, version: Version) -> None:
+        """Points one alias, and leaves the fleet's others as they are."""
+        _require_newest(session, fleet, version, "moves no alias")
+        _point(session, fleet, name, weights)
+
+    @writes
+    def set_aliases(
+        self, session: Session, fleet: str, aliases: Mapping[str, Weights | None], version: Version | None = None
+    ) -> None:
         """Sets all of them at once. None leaves an alias as it is, and one of this fleet's that is not named goes."""
+        if version:
+            _require_newest(session, fleet, version, "moves no alias and retires nothing")
         session.execute(delete(AliasRow).where(AliasRow.fleet == fleet, AliasRow.name.not_in(aliases)))
         for name, weights in aliases.items():
-            known = session.get(AliasRow, name)
-            if known and known.fleet != fleet:
-                raise InputError(f"The alias {name} belongs to the fleet {known.fleet}.", "Rename one of them.")
-            if weights is not None:
-                for target in session.scalars(select(SubmissionRow).where(SubmissionRow.id.in_(weights))):
-                    expect_status(target, "deployed")
-                session.merge(AliasRow(name=name, fleet=fleet, weights=dict(weights)))
+            _point(session, fleet, name, weights)
+
+
+def _require_newest(session: Session, fleet: str, version: Version, consequence: str) -> None:
+    read = version.read + (database_time(session) - now())  # the clocks of two machines may differ
+    newest = session.get(FleetRow, fleet)
+    if newest is None or newest.read <= read or newest.read > database_time(session):
+        session.merge(FleetRow(name=fleet, read=read, digest=version.digest))
+    elif newest.digest != version.digest:
+        raise Conflict(
+            f"A newer version of the fleet {fleet} has been applied since this run read its file, "
+            f"so this run {consequence}.",
+            "If the file is still what you want, run the command again.",
+        )
+
+
+def _point(session: Session, fleet: str, name: str, weights: Weights | None) -> None:
+    known = session.get(AliasRow, name)
+    if known and known.fleet != fleet:
+        raise InputError(f"The alias {name} belongs to the fleet {known.fleet}.", "Rename one of them.")
+    if weights is None:
+        return
+    for target in session.scalars(select(SubmissionRow).where(SubmissionRow.id.in_(weights))):
+        expect_status(target, "deployed")
+    for member, weight in known.weights.items() if known else ():
+        if weight and not weights.get(member):
+            session.merge(MemberRow(fleet=_SERVED + name, submission_id=member, name=name))
+    session.merge(AliasRow(name=name, fleet=fleet, weights=dict(weights)))
 
 
 def fleets_listing(session: Session, submission_id: str) -> set[str]:
     fleets = session.scalars(select(MemberRow.fleet).filter_by(submission_id=submission_id))
-    return {fleet for fleet in fleets if not fleet.startswith(SWEEP)}
+    return {fleet for fleet in fleets if not fleet.startswith((SWEEP, _SERVED))}
 
 
 def alias_targets(session: Session) -> set[str]:

@@ -9,7 +9,7 @@ from sqlalchemy import JSON, Select, Text, cast, func, select, update
 from sqlalchemy.orm import Session
 
 from runner.clock import now
-from runner.clusters.service import Deployment
+from runner.clusters.service import Deployment, Service
 from runner.config.config import Config
 from runner.errors import InputError, ModelyardError
 from runner.registry.changes import Changes, apply_changes, put_verdicts, row_to_change
@@ -20,12 +20,13 @@ from runner.registry.holds import release
 from runner.registry.ids import slug, submission_id
 from runner.registry.leases import grant, submission_lease
 from runner.registry.statuses import LIVE as LIVE
-from runner.registry.statuses import Cause, change_status, log_status
+from runner.registry.statuses import Cause, change_status, expect_status, log_status
 from runner.registry.statuses import Status as Status
 from runner.registry.stored import Health, live_deployment
 from runner.registry.stored import pinned_config as pinned_config
 from runner.registry.stored import stored_config as stored_config
-from runner.registry.tables import Json, StageRow, SubmissionRow
+from runner.registry.tables import HoldRow, Json, ServiceRow, StageRow, SubmissionRow
+from runner.registry.usage import charge
 from runner.results.result import Verdict
 
 _NOT_TEXT_TO_POSTGRES = r"\\u(0000|[dD][89a-fA-F][0-9a-fA-F]{2})"
@@ -238,6 +239,27 @@ class Submissions:
         return change_status(session, row, "inactive", reason)
 
     @writes
+    def reinstate(
+        self, session: Session, name: str, verdicts: Sequence[Verdict], **changes: Unpack[Changes]
+    ) -> str | None:
+        """Deploys an inactive submission again, with the results that it has, on services that still run.
+
+        Returns the line that it logged, or None if one of the services is going, asleep, too small or another's now.
+        """
+        row, deployment = row_to_change(session, name), changes["deployment"]
+        expect_status(row, "inactive")
+        if not all(_runs_as_needed(session, service) for service in deployment.services):
+            return None
+        charge(session, deployment.names)
+        for service in deployment.names:
+            session.merge(HoldRow(submission_id=name, service=service))
+        row.gates = None
+        put_verdicts(row, verdicts)
+        apply_changes(row, changes | {"retired_because": None, "health": "ready"})
+        change_status(session, row, "pending", "a new run")
+        return change_status(session, row, "deployed", "its engine still running, and its earlier results")
+
+    @writes
     def tear_down(self, session: Session, name: str, reason: str) -> list[str]:
         """Lets go of its services too. Returns the lines that it logged, which are none if it was torn down already."""
         row, lines = row_to_change(session, name), []
@@ -255,7 +277,16 @@ class Submissions:
 
     @reads
     def _ids(self, session: Session) -> Sequence[str]:
-        return session.scalars(select(SubmissionRow.id)).all()
+        """Returns every id, the oldest first."""
+        return session.scalars(select(SubmissionRow.id).order_by(SubmissionRow.number)).all()
+
+
+def _runs_as_needed(session: Session, service: Service) -> bool:
+    known = session.get(ServiceRow, service.name)
+    if known is None or known.removing or known.power != "awake":
+        return False
+    running = Service.of(known.spec)
+    return (running.engine, running.server) == (service.engine, service.server) and running.replicas >= service.replicas
 
 
 def _of_source(session: Session, digest: str) -> Select[SubmissionRow]:

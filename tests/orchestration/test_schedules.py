@@ -10,6 +10,7 @@ import pytest
 
 from runner.planning import plan
 from runner.registry.database import Database
+from runner.registry.fleets import Fleets
 from runner.registry.leases import Leases
 from tests.orchestration import invariants
 from tests.orchestration.schedules import play
@@ -51,8 +52,8 @@ def test_they_break_with_the_fencing_taken_out(workshop, monkeypatch, expected):
 
 
 def take_the_fencing_out(monkeypatch):
-    """Leases are still taken and renewed, but nobody notices that one has gone."""
-    renew = Leases._renew
+    """Leases are still taken and renewed, but nobody notices that one has gone, or that a newer fleet has come."""
+    renew, set_aliases = Leases._renew, Fleets.set_aliases
 
     def renew_blindly(leases, lease):
         renew(leases, lease)
@@ -60,3 +61,4 @@ def take_the_fencing_out(monkeypatch):
 
     monkeypatch.setattr(Database, "renew_held_leases", lambda database, session: None)
     monkeypatch.setattr(Leases, "_renew", renew_blindly)
+    monkeypatch.setattr(Fleets, "set_aliases", lambda fleets, name, aliases, _: set_aliases(fleets, name, aliases))
