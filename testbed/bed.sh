@@ -18,6 +18,7 @@ export MODELYARD_TEST_IMAGE=localhost/busybox:bed MODELYARD_TEST_NEXT_IMAGE=loca
 install() {   # Debian's packages are unpacked, not installed: no service, nothing outside $BED
   [ -x "$BED/env/bin/kubelet" ] || micromamba create -q -y -r "$BED/mamba" -p "$BED/env" -c conda-forge \
     kubernetes-server=1.34.3 kubernetes-client=1.34.3 etcd=3.4.16 minio-server s5cmd postgresql actionlint
+  [ -x "$BED/env/bin/prometheus" ] || micromamba install -q -y -r "$BED/mamba" -p "$BED/env" -c conda-forge prometheus
   [ -x "$BED/env/bin/pgbouncer" ] && return
   mkdir -p "$BED/debs"; cd "$BED/debs"
   apt-get update -qq; apt-get download containerd runc busybox-static containernetworking-plugins \

@@ -5,7 +5,6 @@ from contextlib import asynccontextmanager
 from importlib.metadata import version
 from typing import Any
 
-import prometheus_client as prometheus
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.responses import PlainTextResponse
 
@@ -52,8 +51,9 @@ def create_chat_app(registry: Registry, site: Site, tokens: Tokens, more_routes:
         return {"status": "ok", "registry": registry.id}
 
     @app.get("/metrics", dependencies=[Depends(chatter)], response_class=PlainTextResponse, tags=["operations"])
-    async def metrics() -> bytes:
+    async def metrics() -> PlainTextResponse:
         """For Prometheus."""
-        return prometheus.generate_latest(dispatcher.metrics)
+        await dispatcher.directory.serving()
+        return PlainTextResponse(dispatcher.measures.exposition(), media_type="text/plain; version=0.0.4")
 
     return app

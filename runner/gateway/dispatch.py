@@ -8,7 +8,6 @@ from contextlib import aclosing, asynccontextmanager
 from dataclasses import replace
 from typing import Annotated
 
-import prometheus_client as prometheus
 from fastapi import Depends, HTTPException, Request
 
 from runner.chat.conversation import Conversation
@@ -17,6 +16,7 @@ from runner.chat.responder import Answer, Responder
 from runner.config.operations import GatewaySettings
 from runner.errors import InputError, ModelyardError
 from runner.gateway.directory import Directory
+from runner.gateway.metrics import NOBODY, Metrics
 from runner.gateway.refusals import status_of
 from runner.gateway.waker import Waker
 from runner.pipeline.waking import StillWaking
@@ -37,21 +37,12 @@ class _TimedOut(HTTPException):
 class Dispatcher:
     def __init__(self, registry: Registry, settings: GatewaySettings) -> None:
         self.directory, self._settings = Directory(registry), settings
-        self._waker = Waker(registry, settings.wake_timeout)
+        self.measures = Metrics(lambda: self.directory.known)
+        self.metrics = self.measures.registry
+        self._waker = Waker(registry, settings.wake_timeout, self.measures)
         self._open = Counter[str]()
         self._passed_over_until: dict[str, float] = {}
         self._running = defaultdict[str, asyncio.Semaphore](lambda: asyncio.Semaphore(settings.max_running))
-        metrics = self.metrics = prometheus.CollectorRegistry()
-        self._count = prometheus.Counter(
-            "modelyard_requests", "Chat requests", ["submission", "status"], registry=metrics
-        )
-        self._gauge = prometheus.Gauge(
-            "modelyard_open_requests", "Running or waiting", ["submission"], registry=metrics
-        )
-        buckets = (0.1, 0.25, 0.5, 1, 2, 3, 5, 8, 13, 20, 60)
-        self._seconds = prometheus.Histogram(
-            "modelyard_request_seconds", "Of answered requests", ["submission"], registry=metrics, buckets=buckets
-        )
 
     async def answer(
         self,
@@ -82,13 +73,28 @@ class Dispatcher:
     ) -> AsyncGenerator[Piece, None]:
         """Yields the reply's text if it is streamed, and last the whole answer."""
         tried: list[Responder] = []
+        status, started, began = 200, time.monotonic(), False
 
         def run(responder: Responder) -> AsyncGenerator[str | Answer, None]:
             return _run(responder, conversation, max_tokens, stream, options)
 
-        async with aclosing(self._from_any_target(name, user, run, tried, trial, deadline)) as pieces:
-            async for piece in pieces:
-                yield piece
+        try:
+            async with aclosing(self._from_any_target(name, user, run, tried, trial, deadline)) as pieces:
+                async for served_by, part in pieces:
+                    if not began:
+                        waited, began = time.monotonic() - started, True
+                        self.measures.first_token_seconds.labels(served_by, str(stream).lower()).observe(waited)
+                    if isinstance(part, Answer):
+                        self.measures.input_tokens.labels(served_by).inc(part.tokens_read)
+                        self.measures.output_tokens.labels(served_by).inc(part.tokens_written)
+                    yield served_by, part
+        except BaseException as error:
+            status = status_of(error)
+            raise
+        finally:
+            if name in self.directory.known.aliases:
+                self.measures.alias_requests.labels(name, tried[-1].name if tried else NOBODY, status).inc()
+                self.measures.failovers.labels(name).inc(max(len(tried) - 1, 0))
 
     async def _from_any_target(
         self, name: str, user: str, run: _Run, tried: list[Responder], trial: bool, deadline: bool
@@ -148,7 +154,7 @@ class Dispatcher:
         name, status, started = responder.name, 200, time.monotonic()
         serving = self.directory.known
         self._open[name] += 1
-        self._gauge.labels(name).inc()
+        self.measures.open.labels(name).inc()
         try:
             if self._open[name] > self._settings.max_running + self._settings.max_waiting:
                 raise HTTPException(429, f"{name} has too many requests waiting.", {"Retry-After": "1"})
@@ -157,12 +163,16 @@ class Dispatcher:
             deadline = asyncio.get_running_loop().time() + responder.timeout if has_deadline else None
             with self._waker.using(serving.rows.get(name)):
                 async with asyncio.timeout_at(deadline):
-                    await self._running[name].acquire()
+                    with (
+                        self.measures.waiting.labels(name).track_inprogress(),
+                        self.measures.queue_seconds.labels(name).time(),
+                    ):
+                        await self._running[name].acquire()
                 try:
                     yield deadline
                 finally:
                     self._running[name].release()
-            self._seconds.labels(name).observe(time.monotonic() - started)
+            self.measures.request_seconds.labels(name).observe(time.monotonic() - started)
         except TimeoutError:
             status = 504
             self._passed_over_until[name] = time.monotonic() + _SECONDS_PASSED_OVER
@@ -172,8 +182,8 @@ class Dispatcher:
             raise
         finally:
             self._open[name] -= 1
-            self._gauge.labels(name).dec()
-            self._count.labels(name, status).inc()
+            self.measures.open.labels(name).dec()
+            self.measures.requests.labels(name, status).inc()
 
     async def _until_awake(self, row: SubmissionRow) -> None:
         try:

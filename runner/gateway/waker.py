@@ -1,12 +1,14 @@
 """The gateway's part in sleep: it says which services are in use, and wakes those that a request needs."""
 
 import asyncio
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from runner.clusters.service import Service
 from runner.errors import ModelyardError
+from runner.gateway.metrics import Metrics
 from runner.pipeline.waking import StillWaking, wake
 from runner.registry.registry import Registry
 from runner.registry.stored import answering_names, stored_deployment
@@ -17,8 +19,8 @@ _SECONDS_BETWEEN_NOTES = 1
 
 
 class Waker:
-    def __init__(self, registry: Registry, seconds: float) -> None:
-        self._registry, self._seconds = registry, seconds
+    def __init__(self, registry: Registry, seconds: float, metrics: Metrics) -> None:
+        self._registry, self._seconds, self._metrics = registry, seconds, metrics
         self._waking: dict[tuple[str, ...], asyncio.Task[None]] = {}
         self._open, self._unnoted = Counter[str](), set[str]()
         self._noting: asyncio.Task[None] | None = None
@@ -29,7 +31,7 @@ class Waker:
         if names not in self._waking:
             deployment = stored_deployment(row)
             services: list[Service] = deployment.answering if deployment else []
-            task = asyncio.create_task(in_daemon_thread(lambda: wake(self._registry, services, self._seconds)))
+            task = asyncio.create_task(in_daemon_thread(lambda: self._wake(row.id, services)))
             task.add_done_callback(lambda _: self._forget(names))
             self._waking[names] = task
         return self._waking[names]
@@ -59,6 +61,18 @@ class Waker:
         finally:
             self._open -= Counter(names)
             self._unnoted.update(names)
+
+    def _wake(self, name: str, services: list[Service]) -> None:
+        """A wake that finds the services awake already is not counted."""
+        started, not_awake = time.monotonic(), self._registry.powers.not_awake()
+        try:
+            wake(self._registry, services, self._seconds)
+        except ModelyardError as error:
+            self._metrics.wakes.labels(name, "timed_out" if isinstance(error, StillWaking) else "failed").inc()
+            raise
+        if any(service.name in not_awake for service in services):
+            self._metrics.wakes.labels(name, "woke").inc()
+            self._metrics.wake_seconds.labels(name).observe(time.monotonic() - started)
 
     async def _note_uses(self) -> None:
         while names := {*self._unnoted, *self._open}:

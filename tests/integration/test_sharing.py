@@ -81,3 +81,5 @@ def test_the_gateway_holds_a_request_or_lets_the_next_target_answer(modelyard, t
         fall_asleep()
         with ThreadPoolExecutor(8) as pool:
             assert set(pool.map(served_by, [ids["sleeps"]] * 8)) == {ids["sleeps"]}
+        woke = f'modelyard_wakes_total{{outcome="woke",submission="{ids["sleeps"]}"}} 2.0'
+        assert woke in client.get("/metrics").text

@@ -1,0 +1,84 @@
+# Prometheus's alert rules for Modelyard's gateway. They expect its scrape job to be named modelyard.
+groups:
+  - name: modelyard
+    rules:
+      - alert: ModelyardGatewayDown
+        expr: up{job="modelyard"} == 0 or absent(up{job="modelyard"})
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Prometheus cannot scrape the gateway {{ $labels.instance }}.
+          description: Check that it runs, and that the scrape sends the chat token.
+
+      - alert: ModelyardAliasHasNoMember
+        expr: max by (alias) (modelyard_alias_ready_members) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: The alias {{ $labels.alias }} has no member that is deployed and ready.
+          description: "`modelyard status` shows its members. Run its fleet again."
+
+      - alert: ModelyardAliasErrors
+        expr: |
+          sum by (alias) (rate(modelyard_alias_requests_total{status=~"5..|429"}[5m]))
+            / sum by (alias) (rate(modelyard_alias_requests_total[5m])) > 0.05
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the requests to {{ $labels.alias }} fail."
+          description: These failures reach users. A member's queue is full, or no member answers.
+
+      # Only deployed submissions have modelyard_submission_ready, so a new one's load test alerts nobody.
+      - alert: ModelyardSubmissionErrors
+        expr: |
+          sum by (submission) (rate(modelyard_requests_total{status=~"5.."}[5m]))
+            / sum by (submission) (rate(modelyard_requests_total[5m])) > 0.05
+            and on (submission) modelyard_submission_ready
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value | humanizePercentage }} of the requests to {{ $labels.submission }} fail."
+          description: See `modelyard logs {{ $labels.submission }} --engine`.
+
+      - alert: ModelyardEngineFailing
+        expr: max by (submission) (modelyard_submission_ready) == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The engine of {{ $labels.submission }} is not ready.
+          description: See `modelyard status {{ $labels.submission }}`.
+
+      - alert: ModelyardRequestsQueue
+        expr: |
+          sum by (submission) (modelyard_waiting_requests) > 0
+            and on (submission) modelyard_submission_ready
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} requests wait for {{ $labels.submission }}."
+          description: Give it more replicas, or a smaller share of its alias.
+
+      - alert: ModelyardSlowFirstToken
+        expr: |
+          histogram_quantile(0.95, sum by (submission, le) (rate(modelyard_first_token_seconds_bucket{stream="true"}[5m]))) > 5
+            and on (submission) modelyard_submission_ready
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: One stream in twenty from {{ $labels.submission }} starts after {{ $value | humanizeDuration }} or more.
+          description: Give it more replicas, or lower generation.best_of.
+
+      - alert: ModelyardWakeFailed
+        expr: sum by (submission) (increase(modelyard_wakes_total{outcome!="woke"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.submission }} did not wake."
+          description: Its engine failed to start, or no GPU was free. See `modelyard status {{ $labels.submission }}`.
+
+      - alert: ModelyardRegistryAway
+        expr: modelyard_registry_age_seconds > 60
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: The gateway {{ $labels.instance }} cannot read the registry.
+          description: It routes by what it last read, so it does not see a deployment or a rollback.
