@@ -1,7 +1,9 @@
 """Each model's battles, wins and rating. A rating that the votes cannot give is null, with the reason."""
 
 import math
-from collections.abc import Mapping, Sequence
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import timedelta
 from typing import Any
@@ -10,6 +12,7 @@ from runner.config.operations import ArenaSettings
 from runner.registry.registry import Registry
 from runner.registry.tables import now
 
+BoardRow = dict[str, Any]
 ELO = 400 / math.log(10)
 _FRESH_UP_TO = 100_000
 _STALE_FOR = timedelta(minutes=5)
@@ -108,28 +111,70 @@ def estimate(pairs: Sequence[Sequence[Any]], anchor: str) -> dict[str, Any]:
     return {name: astuple(estimates[number]) for name, number in numbers.items() if number in estimates}
 
 
-def leaderboard(registry: Registry, settings: ArenaSettings, **filters: str | None) -> list[dict[str, Any]]:
+def leaderboard(registry: Registry, settings: ArenaSettings, **filters: str | None) -> list[BoardRow]:
     """Lists what is deployed, and whatever has had a battle. Each filter is a column, or `search`."""
+    rows = board_rows(registry, settings, [filters.get("status") or "deployed"])
+    return matching(rows, filters.pop("search", None) or "", filters)
+
+
+def board_rows(registry: Registry, settings: ArenaSettings, statuses: Collection[str]) -> list[BoardRow]:
+    """Lists whatever has had a battle or has one of these statuses. The rated come first, and then the busiest."""
     battled = standings(registry, settings.anchor)
-    search = (filters.pop("search", None) or "").lower()
-    submissions: Mapping[str, dict[str, Any]] = {row["submission_id"]: row for row in registry.submissions.overview()}
+    submissions: Mapping[str, BoardRow] = {row["submission_id"]: row for row in registry.submissions.overview()}
     outside = {"status": "outside", "model_repo": None, "developer_uid": None, "ranking_group": None}
-    wanted_status = filters.get("status") or "deployed"
-    with_wanted_status = [name for name, row in submissions.items() if row["status"] == wanted_status]
+    with_wanted_status = [name for name, row in submissions.items() if row["status"] in statuses]
     rows = []
     for name in dict.fromkeys([*battled, *with_wanted_status]):
-        standing = battled.get(name, Standing(name))
+        standing = battled.get(name) or Standing(name)
         description = submissions.get(name) or outside | {"submission_id": standing.name}
-        row = description | standing.fields(settings)
-        passes_filters = all(not value or str(row[key]).lower() == value.lower() for key, value in filters.items())
-        if passes_filters and search in f"{row['submission_id']} {row['model_repo'] or ''}".lower():
-            rows.append(row)
-    return sorted(
-        rows,
-        key=lambda row: (
-            row["celo_rating"] is None,
-            row["celo_scale"] or 0,
-            -(row["celo_rating"] or 0),
-            -row["num_battles"],
-        ),
-    )
+        rows.append(description | standing.fields(settings))
+    _add_ranks(rows)
+    return sorted(rows, key=lambda row: (*_by_rating(row), -row["num_battles"]))
+
+
+def matching(
+    rows: Iterable[BoardRow], search: str, filters: Mapping[str, str | None], also_found: Collection[str] = ()
+) -> list[BoardRow]:
+    """`search` is any part of an id or a repo. The ids in `also_found` count as matching it."""
+    wanted = {column: value.lower() for column, value in filters.items() if value}
+    return [
+        row
+        for row in rows
+        if all(str(row[column]).lower() == value for column, value in wanted.items())
+        if search.lower() in f"{row['submission_id']} {row['model_repo'] or ''}".lower()
+        or row["submission_id"] in also_found
+    ]
+
+
+def best_first(rows: Iterable[BoardRow]) -> list[BoardRow]:
+    """Orders rows for people to read. Those with no rating follow, by the share of wins that they surely have."""
+    return sorted(rows, key=lambda row: (*_by_rating(row), -_least_win_share(row)))
+
+
+def _by_rating(row: BoardRow) -> tuple[bool, int, float]:
+    return row["celo_rating"] is None, row["celo_scale"] or 0, -(row["celo_rating"] or 0)
+
+
+def _least_win_share(row: BoardRow) -> float:
+    """Returns the lower end of Wilson's 95% interval, so that one lucky battle does not lead the list."""
+    battles, share, z = row["num_battles"], row["win_ratio"], 1.96
+    if not battles:
+        return -1
+    reach = z * math.sqrt(share * (1 - share) / battles + z**2 / (4 * battles**2))
+    return float((share + z**2 / (2 * battles) - reach) / (1 + z**2 / battles))
+
+
+def _add_ranks(rows: Sequence[BoardRow]) -> None:
+    """A rank is one more than the number of models on the same scale whose whole interval is higher.
+
+    A model has none if it has no rating, or if no other model on its scale has one.
+    """
+    lower_ends = defaultdict(list)
+    for row in rows:
+        if row["celo_interval"]:
+            lower_ends[row["celo_scale"]].append(row["celo_interval"][0])
+    for ends in lower_ends.values():
+        ends.sort()
+    for row in rows:
+        ends = lower_ends[row["celo_scale"]] if row["celo_interval"] else []
+        row["rank"] = 1 + len(ends) - bisect_right(ends, row["celo_interval"][1]) if len(ends) > 1 else None

@@ -1,4 +1,5 @@
 from runner.registry.battle_texts import BattleTexts
+from runner.registry.browsing import Browsing
 from runner.registry.database import Database, configured_url
 from runner.registry.fleets import Fleets
 from runner.registry.folders import Folders
@@ -23,6 +24,7 @@ class Registry:
     def __init__(self, database: Database) -> None:
         self.database, self.id = database, database.id
         self.submissions = Submissions(database)
+        self.browsing = Browsing(database)
         self.trials = Trials(database)
         self.journal = Journal(database)
         self.measurements = Measurements(database)

@@ -67,7 +67,7 @@ class Submissions:
     def get(self, name: str) -> SubmissionRow:
         if row := self.find(name.strip().lower()):
             return row
-        near = get_close_matches(name, self._ids(), n=1)
+        near = get_close_matches(name, self.ids(), n=1)
         fix = f"Did you mean {near[0]}?" if near else "`status` lists the submissions."
         raise InputError(f"There is no submission {name!r}.", fix)
 
@@ -91,7 +91,7 @@ class Submissions:
     ) -> list[Line]:
         """Reads a few figures of each, which is several times as quick as reading the rows."""
         row = SubmissionRow
-        results, config = _searchable(session, row.results), _searchable(session, row.config)
+        results, config = searchable(session, row.results), searchable(session, row.config)
         query = select(
             row.id,
             row.status,
@@ -141,7 +141,7 @@ class Submissions:
     @reads
     def of_source_with(self, session: Session, digest: str, field: str, flag: str) -> list[SubmissionRow]:
         """Returns the submissions of these source files in whose result, under `field`, the flag is true."""
-        flagged = _searchable(session, SubmissionRow.results)[field][flag].as_boolean()
+        flagged = searchable(session, SubmissionRow.results)[field][flag].as_boolean()
         query = _of_source(session, digest).where(flagged)
         return list(session.scalars(query.order_by(SubmissionRow.number)))
 
@@ -276,7 +276,7 @@ class Submissions:
         return lines
 
     @reads
-    def _ids(self, session: Session) -> Sequence[str]:
+    def ids(self, session: Session) -> Sequence[str]:
         """Returns every id, the oldest first."""
         return session.scalars(select(SubmissionRow.id).order_by(SubmissionRow.number)).all()
 
@@ -300,7 +300,7 @@ def _new_row(name: str, version: int, fingerprint: str, config: Config) -> Submi
     return row
 
 
-def _searchable(session: Session, column: Any) -> Any:
+def searchable(session: Session, column: Any) -> Any:
     if session.get_bind().dialect.name == "sqlite":
         return column
     return cast(func.regexp_replace(cast(column, Text), _NOT_TEXT_TO_POSTGRES, r"\\ufffd", "g"), JSON)
