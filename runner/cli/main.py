@@ -30,6 +30,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parse(argv, program())
         configure_logging(arguments.verbose or is_verbose())
+        if "id" in arguments or "ids" in arguments:
+            from runner.cli.short_ids import expand_ids  # other verbs need not wait for the registry's imports
+
+            expand_ids(arguments)
         verb = importlib.import_module(f"runner.cli.verbs.{arguments.verb}")
         verb.main(arguments, output)
         sys.stdout.flush()

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from runner.cli.configured import composer_for
 from runner.cli.display import showing_stage
 from runner.cli.output import Output
+from runner.cli.short_ids import full_ids
 from runner.config.amend import amend
 from runner.errors import InputError
 from runner.fencing import all_or_nothing
@@ -24,7 +25,7 @@ def take_ids(arguments: Namespace) -> list[str]:
     """Takes the ids, which are the arguments that are no overrides, out of the overrides."""
     names = [word for word in arguments.overrides if "=" not in word and not word.startswith("~")]
     arguments.overrides = [word for word in arguments.overrides if word not in names]
-    return names
+    return full_ids(names)
 
 
 def split_id(arguments: Namespace, alternative: str | None, flag: str) -> str | None:

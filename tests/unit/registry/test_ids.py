@@ -1,6 +1,6 @@
 import pytest
 
-from runner.registry.ids import submission_id
+from runner.registry.ids import ids_meant_by, submission_id
 
 
 @pytest.mark.parametrize(
@@ -15,3 +15,28 @@ from runner.registry.ids import submission_id
 )
 def test_the_id_table(repo, version, expected):
     assert submission_id(repo, version) == expected
+
+
+IDS = ["org-knight_v1", "org-knight_v12", "big-org-knight_v1", "big-org-knight_v3", "org-pirate_47351_v2"]
+
+
+@pytest.mark.parametrize(
+    ("short", "meant"),
+    [
+        ("org-knight_v1", ["org-knight_v1"]),
+        ("pir", ["org-pirate_47351_v2"]),
+        ("v2", ["org-pirate_47351_v2"]),
+        ("47351_v2", ["org-pirate_47351_v2"]),
+        ("big_v1", ["big-org-knight_v1"]),
+        ("knight_v1", ["org-knight_v1", "big-org-knight_v1"]),
+        ("org-knight_v3", []),
+        ("pir_v1", []),
+        ("473", []),
+        ("pirate_4735_v2", []),
+        ("rate", []),
+        (".*", []),
+        ("", []),
+    ],
+)
+def test_short_forms(short, meant):
+    assert ids_meant_by(short, IDS) == meant
