@@ -7,15 +7,19 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NoReturn
 
+from runner.cli.help_text import overview, paragraph, settings_help
 from runner.errors import InputError, suggest
 from runner.units import is_duration
 
 _VOTES = """actions:
-  import FILE       count the new votes of a CSV or JSON Lines file with left, right and winner
+  import FILE       count the new votes of a CSV or JSON Lines file with left,
+                    right and winner
   list              show the imports
   remove NUMBER...  take imports back
-  export [FILE]     write the votes, or with --format pairs the battles' texts for TRL's DPO and reward trainers
-  forget            delete battles' texts, by --user or --older-than; their votes still count"""
+  export [FILE]     write the votes, or with --format pairs the battles' texts
+                    for TRL's DPO and reward trainers
+  forget            delete battles' texts, by --user or --older-than; their
+                    votes still count"""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -78,7 +82,7 @@ def _verify(parser: argparse.ArgumentParser) -> None:
 
 
 def _id(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", help="a submission's id")
+    parser.add_argument("id", metavar="ID", help="a submission's id, or enough of it to tell it from the others")
 
 
 def _preview(parser: argparse.ArgumentParser) -> None:
@@ -87,10 +91,15 @@ def _preview(parser: argparse.ArgumentParser) -> None:
 
 
 def _status(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("id", metavar="ID", nargs="?", help="show this submission's whole record")
+    parser.add_argument("id", metavar="ID", nargs="?", help="a submission's id, which may be shortened, or an alias")
     parser.add_argument("--owner", help="only this developer_uid's")
     parser.add_argument(
-        "--status", action="append", type=str.lower, choices=["pending", "deployed", "failed", "inactive", "torndown"]
+        "--status",
+        action="append",
+        type=str.lower,
+        choices=["pending", "deployed", "failed", "inactive", "torndown"],
+        metavar="STATUS",
+        help="only those that are one of: %(choices)s",
     )
     parser.add_argument("--model", help="only those whose repo holds this text")
 
@@ -202,7 +211,7 @@ VERBS = {
     "import": Verb("Print a submission file for a Chaiverse record.", _import),
     "upload": Verb("Quantize and store a model, and record no submission.", _config),
     "preview": Verb("Print the exact model input for a chat request.", _preview),
-    "status": Verb("List the submissions, or show one.", _status),
+    "status": Verb("List the submissions and aliases, or summarize one.", _status),
     "logs": Verb("Print a submission's log.", _logs),
     "report": Verb("Write the report of one submission, or compare several.", _report),
     "chat": Verb("Talk to a deployed submission.", _chat),
@@ -226,41 +235,26 @@ def parse(argv: Sequence[str], program: str) -> argparse.Namespace:
     arguments = list(argv)
     flags = list(takewhile(lambda argument: argument in ("--json", "--verbose", "-v"), arguments))
     del arguments[: len(flags)]
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:2], "--help"]
     named = bool(arguments) and "=" not in arguments[0] and not arguments[0].startswith(("-", "~"))
     verb = arguments.pop(0) if named else "run"
     if verb not in VERBS:
         raise InputError(f"There is no verb {verb!r}.", f"{suggest(verb, VERBS)} Settings are written key=value.")
+    wants_help = bool({"-h", "--help"} & set(arguments))
+    if wants_help and not named:
+        print(overview(program, {name: described.summary for name, described in VERBS.items()}))
+        raise SystemExit(0)
     parser = _Parser(
         prog=f"{program} {verb}" if named else program,
-        description=VERBS[verb].summary,
+        description=paragraph(VERBS[verb].summary) if wants_help else None,
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
     VERBS[verb].add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="print one JSON document on standard output")
     parser.add_argument("--verbose", "-v", action="store_true", help="also show libraries' output, and tracebacks")
-    if verb == "run" and {"-h", "--help"} & set(arguments):
-        parser.epilog = _overview(program)
+    if verb == "run" and wants_help:
+        parser.epilog = settings_help(program)
     parser.set_defaults(verb=verb)
     return parser.parse_intermixed_args([*flags, *arguments])
-
-
-def _overview(program: str) -> str:
-    from runner.config.folders import GROUPS, LISTS, Folders
-
-    folders = Folders.find()
-    options = {
-        group: [name for name in folders.options(group) if not name.startswith("_")] for group in (*GROUPS, *LISTS)
-    }
-    return "\n".join(
-        [
-            "verbs (each has --help):",
-            *(f"  {name:<14}{verb.summary}" for name, verb in VERBS.items()),
-            "\nconfig groups:",
-            *(f"  {group:<14}{', '.join(names)}" for group, names in options.items()),
-            "\nexamples:",
-            f"  {program} submission=demo quantization=w4a16",
-            f"  {program} -m submission=demo generation.temperature=0.6,0.8,1.0",
-            f"  {program} model.repo=./my-model formatter=chatml generation.temperature=0.8",
-        ]
-    )
