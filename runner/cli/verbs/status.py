@@ -1,44 +1,101 @@
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import Any
 
 from runner import api, units
 from runner.cli.output import Output, program
-from runner.evaluation.summary import summary
+from runner.cli.summary import summary_text
 from runner.registry.registry import Registry
-from runner.registry.stored import stored_gates
+from runner.registry.stored import stored_config, stored_gates
 from runner.registry.submissions import Line
 from runner.reports.races import race_text
-from runner.reports.text import plain_table
+from runner.reports.text import plain_table, shown, wrapped
+from runner.reports.traffic import percent_text, why_it_differs
 from runner.reports.usage import hours, money, usage_text
-from runner.stress.report import full_report
 
-_SECTIONS = ("status_history", "stages", "gates", "evaluation", "stress", "stress_rounds", "actions", "safety")
+_LEAST_NEEDED_FIRST = ("MODEL", "SIZE", "GPU HOURS", "FRIENDLY", "COST", "MODE", "MEDIAN")
 
 
 def main(arguments: Namespace, output: Output) -> None:
     filters = {"statuses": arguments.status or (), "owner": arguments.owner, "model": arguments.model}
+    registry = Registry.open(create=False)
     if arguments.id:
-        (record,) = api.status(arguments.id)
-        entered = [
-            race for race in api.races() if any(one.submission_id == record.submission_id for one in race.entrants)
-        ]
-        output.result({"submissions": [record.as_json()]}, "\n\n".join([_whole(record), *map(race_text, entered)]))
+        _show_one(arguments.id, registry, output)
     elif output.json:
-        records = [record.as_json() for record in api.status(**filters)]
-        of_the_site = {"usage": api.usage().as_json(), "races": [race.as_json() for race in api.races()]}
-        output.result({"submissions": records} | (of_the_site if records else {}))
+        records = api.status(**filters, registry=registry)
+        of_the_site = {
+            "usage": api.usage(registry=registry).as_json(),
+            "races": [race.as_json() for race in api.races(registry=registry)],
+            "aliases": [alias.as_json() for alias in _aliases_of(registry, {one.submission_id for one in records})],
+        }
+        output.result({"submissions": [record.as_json() for record in records]} | (of_the_site if records else {}))
     else:
-        registry = Registry.open(create=False)
         lines = api.listing(**filters, registry=registry)
-        usage = api.usage(registry=registry)
-        output.say("\n".join([_listing(lines, usage), *_failed_gates(registry, lines)]))
-        if lines and (text := usage_text(usage, {line.id for line in lines})):
+        usage, listed = api.usage(registry=registry), {line.id for line in lines}
+        output.say("\n".join([_listing(lines, usage, output.width), *_failed_gates(registry, lines)]))
+        for alias in _aliases_of(registry, listed):
+            output.say(f"\n{_alias_text(alias, output.width)}")
+        if lines and (text := usage_text(usage, listed)):
             output.say(f"\n{text}")
         for race in api.races(registry=registry):
             output.say(f"\n{race_text(race)}")
 
 
-def _listing(lines: Sequence[Line], usage: api.SiteUsage) -> str:
+def _show_one(name: str, registry: Registry, output: Output) -> None:
+    for alias in api.aliases(registry=registry):
+        if alias.name == name and not registry.submissions.find(name):
+            members = api.status([member.submission_id for member in alias.members], registry=registry)
+            document = {"submissions": [record.as_json() for record in members], "aliases": [alias.as_json()]}
+            output.result(document, _alias_text(alias, output.width))
+            return
+    (record,) = api.status(name, registry=registry)
+    name, races = record.submission_id, api.races(registry=registry)
+    aliases = _aliases_of(registry, {name})
+    config = stored_config(registry.submissions.get(name)).model_dump(mode="json")
+    entered = [race_text(race) for race in races if any(entrant.submission_id == name for entrant in race.entrants)]
+    output.result(
+        {"submissions": [record.as_json()], "aliases": [alias.as_json() for alias in aliases]},
+        None
+        if output.json
+        else "\n\n".join([summary_text(record, config, aliases, program(), output.width), *entered]),
+    )
+
+
+def _aliases_of(registry: Registry, ids: Collection[str]) -> list[api.Alias]:
+    aliases = api.aliases(registry=registry)
+    return [alias for alias in aliases if any(member.submission_id in ids for member in alias.members)]
+
+
+def _alias_text(alias: api.Alias, width: int | None) -> str:
+    opening = f"The alias {alias.name}, of the fleet {shown(alias.fleet)}"
+    if not alias.is_served:
+        opening += ", has no deployed member, so requests to it are refused. Run the fleet to serve it again."
+    rows = [
+        [member.submission_id, percent_text(member.actual_percent), percent_text(member.set_percent), member.name]
+        for member in alias.members
+    ]
+    reasons = [f"{member.submission_id}: {reason}" for member in alias.members if (reason := why_it_differs(member))]
+    table = plain_table([["ID", "GETS", "SET TO", "MEMBER"], *rows])
+    heading = wrapped(opening + ":" * alias.is_served, width)
+    return "\n".join([heading, wrapped(table, None, "  "), *(wrapped(reason, width, "  ") for reason in reasons)])
+
+
+def _fitted(table: list[list[Any]], width: int | None) -> str:
+    """Leaves columns out until the table fits the terminal, and says which."""
+    header = table[0]
+    widths = {name: max(len(shown(row[index])) for row in table) for index, name in enumerate(header)} if width else {}
+    left_out = []
+    for name in _LEAST_NEEDED_FIRST:
+        if width and name in widths and sum(widths.values()) + 2 * (len(widths) - 1) > width:
+            left_out.append(name)
+            del widths[name]
+    if not left_out:
+        return plain_table(table)
+    kept = [[cell for name, cell in zip(header, row, strict=True) if name in widths] for row in table]
+    return f"{plain_table(kept)}\n{wrapped('A wider terminal, or a pipe, also gets: ' + ', '.join(left_out), width)}"
+
+
+def _listing(lines: Sequence[Line], usage: api.SiteUsage, width: int | None) -> str:
     if not lines:
         return f"No submissions match. `{program()}` runs the demo."
     spent = {one.name: [hours(one.gpu_hours), money(one)] for one in usage.by_submission}
@@ -56,7 +113,7 @@ def _listing(lines: Sequence[Line], usage: api.SiteUsage) -> str:
         ]
         for line in lines
     ]
-    return plain_table([["ID", "STATUS", "MODE", "SIZE", "MEDIAN", "FRIENDLY", *spending, "MODEL"], *table])
+    return _fitted([["ID", "STATUS", "MODE", "SIZE", "MEDIAN", "FRIENDLY", *spending, "MODEL"], *table], width)
 
 
 def _failed_gates(registry: Registry, lines: Sequence[Line]) -> list[str]:
@@ -67,20 +124,3 @@ def _failed_gates(registry: Registry, lines: Sequence[Line]) -> list[str]:
         for gate in stored_gates(row)
         if row.id in listed and not gate.passed
     ]
-
-
-def _whole(record: api.Record) -> str:
-    lines = [f"{key}: {value}" for key, value in record.as_json().items() if key not in _SECTIONS and value is not None]
-    lines += ["", *(f"{change.time}  {change.status:<9} {change.reason}" for change in record.status_history), ""]
-    for stage in record.stages:
-        took = "" if stage.seconds is None else f"{stage.seconds:.1f} s"
-        lines.append(f"{stage.name:<37} {stage.status:<11} {took:>8}  {stage.reason or ''}".rstrip())
-    lines += [f"\nIt fails its {gate.name} gate: {gate.reason}" for gate in record.gates if not gate.passed]
-    if record.evaluation:
-        lines += ["", f"evaluation: {summary(record.evaluation)}"]
-    if record.stress:
-        lines += ["", full_report(record.stress)]
-    if record.safety:
-        lines += ["", f"safety: {record.safety.status}. {record.safety.message or ''}".rstrip(" .")]
-    lines += [f"{taken.time}  the manager: {taken.action}, due to {taken.reason}" for taken in record.actions or ()]
-    return "\n".join(lines)
