@@ -13,6 +13,7 @@ from runner.registry.power import Powers
 from runner.registry.races import Races
 from runner.registry.retention import Retention
 from runner.registry.searches import Searches
+from runner.registry.sessions import Sessions
 from runner.registry.submissions import Submissions
 from runner.registry.takeovers import Takeovers
 from runner.registry.trials import Trials
@@ -41,6 +42,7 @@ class Registry:
         self.retention = Retention(database)
         self.races = Races(database)
         self.searches = Searches(database)
+        self.sessions = Sessions(database)
         self.leases = Leases(database)
 
     @classmethod

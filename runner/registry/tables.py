@@ -321,6 +321,15 @@ class FitRow(Base):
     estimates: Mapped[Json]
 
 
+class SessionRow(Base):
+    """A browser that has signed in to the dashboard."""
+
+    __tablename__ = "sessions"
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    """This is a keyed hash of the browser's cookie. Neither the cookie nor the token can be found from it."""
+    expires: Mapped[datetime]
+
+
 class LeaseRow(Base):
     __tablename__ = "leases"
     name: Mapped[str] = mapped_column(primary_key=True)
