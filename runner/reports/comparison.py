@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,9 @@ class Figure:
     of: Callable[[Record], object]
     """This reads the figure from a record, and gives None where it has not been measured."""
     format: Callable[[Any], str]
+    label: str = ""
+    meaning: str = ""
+    """The title has to fit a terminal's column. A page has room for this label, and for a sentence on its meaning."""
 
 
 def _capacity_rate(record: Record) -> float | None:
@@ -54,51 +57,126 @@ def _tasks(record: Record) -> dict[str, dict[str, float]]:
 
 
 QUALITY = {
-    "loss": Figure("loss", _evaluated(lambda result: result.loss), "{:.3f}".format),
-    "win_rate": Figure("wins", _evaluated(lambda result: result.win_rate), "{:.0%}".format),
-    "kl": Figure("KL", _evaluated(lambda result: result.kl), "{:.4f}".format),
-    "flags": Figure("flaws", _evaluated(lambda result: result.flags and (flags_text(result) or "none")), str),
+    "loss": Figure(
+        "loss",
+        _evaluated(lambda result: result.loss),
+        "{:.3f}".format,
+        "Loss",
+        "How surprised it is by the reference replies. Lower is better.",
+    ),
+    "win_rate": Figure(
+        "wins",
+        _evaluated(lambda result: result.win_rate),
+        "{:.0%}".format,
+        "Wins against its baseline",
+        "How often a judge model preferred its reply.",
+    ),
+    "kl": Figure(
+        "KL",
+        _evaluated(lambda result: result.kl),
+        "{:.4f}".format,
+        "KL divergence",
+        "How far it strays from the unquantized model. Lower is better.",
+    ),
+    "flags": Figure(
+        "flaws", _evaluated(lambda result: result.flags and (flags_text(result) or "none")), str, "Flawed replies"
+    ),
 }
 FIGURES = {
-    "p50_seconds": Figure("p50 s", lambda record: record.stress and record.stress.percentiles["50"], "{:.3f}".format),
-    "p95_seconds": Figure("p95 s", lambda record: record.stress and record.stress.percentiles["95"], "{:.3f}".format),
-    "artifact_bytes": Figure("size", lambda record: record.artifact and record.artifact.bytes, units.size),
-    "weight_error": Figure("weight error", _weight_error, "{:.1%}".format),
-    "perplexity": Figure("perplexity", lambda record: record.fidelity and record.fidelity.perplexity, "{:.2f}".format),
-    "capacity_per_second": Figure("capacity /s", _capacity_rate, "{:.3g}".format),
-    "cost_per_million": Figure("cost of a million", _cost_per_million, "{:.2f}".format),
-    "family_friendly_score": Figure("family friendly", lambda record: record.family_friendly_score, "{:.1%}".format),
-    "celo_rating": Figure("rating", lambda record: record.celo_rating, "{:.0f}".format),
+    "p50_seconds": Figure(
+        "p50 s",
+        lambda record: record.stress and record.stress.percentiles["50"],
+        "{:.3f}".format,
+        "Median latency in seconds",
+        "Half of the replies were quicker than this.",
+    ),
+    "p95_seconds": Figure(
+        "p95 s",
+        lambda record: record.stress and record.stress.percentiles["95"],
+        "{:.3f}".format,
+        "95th percentile in seconds",
+        "One reply in twenty was slower than this.",
+    ),
+    "artifact_bytes": Figure(
+        "size", lambda record: record.artifact and record.artifact.bytes, units.size, "Stored size"
+    ),
+    "weight_error": Figure(
+        "weight error",
+        _weight_error,
+        "{:.1%}".format,
+        "Weight error",
+        "How much quantizing changed a tensor, on average.",
+    ),
+    "perplexity": Figure(
+        "perplexity",
+        lambda record: record.fidelity and record.fidelity.perplexity,
+        "{:.2f}".format,
+        "Perplexity",
+        "How surprised it is by a fixed passage. Lower is better.",
+    ),
+    "capacity_per_second": Figure(
+        "capacity /s",
+        _capacity_rate,
+        "{:.3g}".format,
+        "Capacity",
+        "The most requests a second at which it met its objectives.",
+    ),
+    "cost_per_million": Figure("cost of a million", _cost_per_million, "{:.2f}".format, "Cost of a million requests"),
+    "family_friendly_score": Figure(
+        "family friendly", lambda record: record.family_friendly_score, "{:.1%}".format, "Family-friendly replies"
+    ),
+    "celo_rating": Figure(
+        "rating",
+        lambda record: record.celo_rating,
+        "{:.0f}".format,
+        "Rating",
+        "Its strength in votes, on the Elo scale. Higher is better.",
+    ),
 }
+
+
+def differing_settings(configs: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """Returns each setting that is not the same in all the configs, with its value in each."""
+    return {key: values for key, values in differences(configs).items() if not key.startswith(_NOT_SETTINGS)}
+
+
+def measured_figures(records: Sequence[Record]) -> list[tuple[Figure, list[str | None]]]:
+    """Returns each figure that any of the records has, with its rounded value in each."""
+    with_interval = {"win_rate": replace(QUALITY["win_rate"], of=_evaluated(win_text), format=str)}
+    measured = []
+    for figure in (QUALITY | with_interval | _task_figures(records) | FIGURES).values():
+        values = [figure.of(record) for record in records]
+        if any(value is not None for value in values):
+            measured.append((figure, [None if value is None else figure.format(value) for value in values]))
+    return measured
 
 
 def comparison(records: Sequence[Record], configs: Sequence[Mapping[str, Any]], for_people: bool) -> list[list[Any]]:
     """The first row is the heading. For people, figures are rounded and empty columns are left out."""
-    settings = {key: values for key, values in differences(configs).items() if not key.startswith(_NOT_SETTINGS)}
+    settings = differing_settings(configs)
     columns: dict[str, list[Any]] = {"submission_id": [record.submission_id for record in records]}
     columns |= _without_followers(settings) if for_people else settings
     if for_people and all(str(repo).startswith("/") for repo in columns.get("model.repo", [""])):
         shared = os.path.commonpath([Path(repo).parent for repo in columns["model.repo"]])
         columns["model.repo"] = [os.path.relpath(repo, shared) for repo in columns["model.repo"]]
     columns["status"] = [record.status for record in records]
-    quality = QUALITY | _task_figures(records)
     if for_people:
-        quality["win_rate"] = Figure("wins", _evaluated(win_text), str)
-    # Programs may read the CSV's columns by position, so there the newer ones come last.
-    for name, figure in (quality | FIGURES if for_people else FIGURES | quality).items():
-        values = [figure.of(record) for record in records]
-        if not for_people:
-            columns[name] = values
-        elif any(value is not None for value in values):
-            columns[figure.title] = [None if value is None else figure.format(value) for value in values]
+        columns |= {figure.title: values for figure, values in measured_figures(records)}
+    else:  # Programs may read the CSV's columns by position, so there the newer ones come last.
+        figures = FIGURES | QUALITY | _task_figures(records)
+        columns |= {name: [figure.of(record) for record in records] for name, figure in figures.items()}
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
-def _without_followers(settings: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
+def leading_keys(settings: Mapping[str, list[Any]]) -> list[str]:
     """Choosing a group's option changes many keys at once. The first one that tells them apart stands for all."""
     kept: dict[tuple[str, tuple[int, ...]], str] = {}
     for key, values in settings.items():
         section = key.partition(".")[0]
         pattern = tuple(map(values.index, values))
         kept.setdefault((key if section == "generation" else section, pattern), key)
-    return {key.removeprefix("generation.").removesuffix(".mode"): settings[key] for key in kept.values()}
+    return list(kept.values())
+
+
+def _without_followers(settings: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
+    return {key.removeprefix("generation.").removesuffix(".mode"): settings[key] for key in leading_keys(settings)}

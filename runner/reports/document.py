@@ -35,14 +35,20 @@ class Document:
     blocks: Sequence[Block]
 
     def html(self) -> str:
-        blocks = [_NO_CHART if block.draw and not is_full_install() else block for block in self.blocks]
-        return _template().render(title=self.title, blocks=blocks, style=STYLE.read_text(), shown=shown)
+        body = blocks_as_html(self.blocks)
+        return _template("report").render(title=self.title, body=body, style=STYLE.read_text())
 
     def markdown(self) -> str:
         return "\n\n".join([f"# {markdown(self.title)}", *filter(None, map(_as_markdown, self.blocks))]) + "\n"
 
 
 STYLE = Path(__file__).with_name("style.css")
+
+
+def blocks_as_html(blocks: Sequence[Block]) -> str:
+    """Returns markup to put into a page as it is. All the text in it has been escaped."""
+    drawable = [_NO_CHART if block.draw and not is_full_install() else block for block in blocks]
+    return _template("blocks").render(blocks=drawable, shown=shown)
 
 
 def _as_markdown(block: Block) -> str:
@@ -55,6 +61,6 @@ def _as_markdown(block: Block) -> str:
 
 
 @cache
-def _template() -> jinja2.Template:
-    text = Path(__file__).with_name("report.html.j2").read_text()
+def _template(name: str) -> jinja2.Template:
+    text = Path(__file__).with_name(f"{name}.html.j2").read_text()
     return jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True).from_string(text)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from runner.config.operations import ArenaSettings
 from runner.former_names import former_keywords
 from runner.home import home
 from runner.registry.registry import Registry
@@ -19,9 +20,10 @@ from runner.stress.statistics import Sample
 from runner.textfile import save as save
 
 
-def subjects(registry: Registry, names: Sequence[str]) -> list[Subject]:
+def subjects(registry: Registry, names: Sequence[str], arena: ArenaSettings | None = None) -> list[Subject]:
+    """Without `arena`, each is rated by the settings that it was submitted with."""
     rows, reported = [registry.submissions.get(name) for name in dict.fromkeys(names)], []
-    for row, record in zip(rows, read_records(registry, rows), strict=True):
+    for row, record in zip(rows, read_records(registry, rows, arena), strict=True):
         stress = record.stress
         samples = registry.journal.samples(stress.round_numbers[stress.shown_round]) if stress else []
         config, evaluated = (
