@@ -41,7 +41,12 @@ def run(folder: Path) -> Iterator[Target]:
             running_gateway(registry, compose([]).config) as url,
             httpx2.Client(trust_env=False, timeout=60) as client,
         ):
-            for label, path in (("the dashboard", "/"), ("a submission's page", f"/ui/submissions/{names[-1]}")):
+            pages = {
+                "the overview": "/",
+                "the leaderboard's page": "/ui/leaderboard",
+                "the list of submissions": "/ui/submissions",
+            }
+            for label, path in (pages | {"a submission's page": f"/ui/submissions/{names[-1]}"}).items():
                 started = time.perf_counter()
                 client.get(url + path).raise_for_status()
                 seconds[-1][label] = time.perf_counter() - started

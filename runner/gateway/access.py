@@ -1,5 +1,6 @@
 """Who may do what, and what a browser on another site may not."""
 
+import asyncio
 import hmac
 import ipaddress
 import os
@@ -45,17 +46,25 @@ class Tokens:
         return cls(tokens)
 
     def role_of(self, given: str) -> Role | None:
-        """`given` is a token, or the cookie that stands for one."""
+        """Returns the role whose token this is."""
         if not self.by_role:
             return "admin"
         offered = given.encode(errors="replace")
         for role, token in self.by_role.items():
-            for valid in (token, self.cookie(role)):
-                if hmac.compare_digest(offered, valid.encode()):
-                    return role
+            if hmac.compare_digest(offered, token.encode()):
+                return role
         return None
 
+    def session_digests(self, cookie: str) -> dict[Role, str]:
+        """Returns what the registry would hold for this cookie, in each role.
+
+        The role's token is the key of the hash, so changing a token ends every session that it began.
+        """
+        message = b"cookie " + cookie.encode(errors="replace")
+        return {role: hmac.digest(token.encode(), message, "sha256").hex() for role, token in self.by_role.items()}
+
     def cookie(self, role: Role) -> str:
+        """Returns the fixed cookie that release 0.1 set. The gateway no longer accepts it."""
         return hmac.digest(self.by_role.get(role, "").encode(), b"session", "sha256").hex()
 
 
@@ -70,7 +79,12 @@ async def role(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 ) -> Role | None:
     tokens: Tokens = request.app.state.tokens
-    return tokens.role_of(bearer.credentials if bearer else request.cookies.get(COOKIE, ""))
+    cookie = request.cookies.get(COOKIE)
+    if bearer or not cookie or not tokens.by_role:
+        return tokens.role_of(bearer.credentials if bearer else "")
+    digests = tokens.session_digests(cookie)
+    current = await asyncio.to_thread(request.app.state.registry.sessions.current, list(digests.values()))
+    return next((role for role, digest in digests.items() if digest in current), None)
 
 
 Caller = Annotated[Role | None, Depends(role)]

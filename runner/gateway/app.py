@@ -7,6 +7,7 @@ from runner.gateway import admin_routes, arena_routes, dashboard, openai_routes
 from runner.gateway.access import Tokens
 from runner.gateway.chat_app import create_chat_app
 from runner.gateway.runs import Runs
+from runner.gateway.views.errors import show_failures_as_pages
 from runner.registry.registry import Registry
 
 
@@ -14,4 +15,5 @@ def create_app(registry: Registry, site: Site, tokens: Tokens) -> FastAPI:
     routers = [routes.router for routes in (openai_routes, arena_routes, admin_routes, dashboard)]
     app = create_chat_app(registry, site, tokens, routers)
     app.state.runs = Runs(registry)
+    show_failures_as_pages(app)
     return app

@@ -49,12 +49,17 @@ def test_chat_vote_deactivate_redeploy_and_resubmit_through_the_pages(modelyard,
     page.get_by_role("button", name="Tie").click()
     expect(page.locator("#revealed")).to_contain_text("Left was tiny-chat_v")
 
-    page.get_by_role("link", name="GPUs").click()
+    page.goto(f"{url}/ui/gpus")
     sign_in(ADMIN)
+    expect(page.locator("h1")).to_have_text("GPUs and cost")
+    page.get_by_role("link", name="Leaderboard").click()
     expect(page.locator(".rating")).to_have_count(2)
     expect(page.get_by_text(HOSTILE)).to_have_count(2)
     page.get_by_role("link", name="tiny-chat_v1").click()
     expect(page.locator("#log")).to_contain_text("StressChecker succeeded")
+    expect(page.locator("#stages .succeeded").first).to_be_visible()
+    expect(page.locator("#replies .reply").first).to_be_visible()
+    expect(page.locator("#settings tr", has_text="generation.best_of").locator("td")).to_have_text("3")
     for verb, status in (("Deactivate", "inactive"), ("Redeploy", "deployed")):
         page.get_by_role("button", name=verb).click()
         expect(page.locator("#status")).to_have_text(status)

@@ -1,0 +1,42 @@
+"""The pages on which people talk to models: the playground, and the blind vote."""
+
+from typing import Annotated
+
+from fastapi import Depends, Request
+
+from runner import units
+from runner.gateway.access import Caller
+from runner.gateway.dispatch import Dispatch
+from runner.gateway.views.rendering import ANYONE, page_router, render
+from runner.registry.registry import Registry
+from runner.registry.tables import SubmissionRow
+
+router = page_router()
+
+
+def _submission_asked_for(request: Request, model: str = "") -> SubmissionRow | None:
+    registry: Registry = request.app.state.registry
+    return registry.submissions.find(model) if model else None
+
+
+AskedFor = Annotated[SubmissionRow | None, Depends(_submission_asked_for)]
+
+
+@router.get("/ui/chat", dependencies=ANYONE)
+async def playground(dispatcher: Dispatch, model: str = "", caller: Caller = None, row: AskedFor = None) -> str:
+    """If the model that was asked for cannot answer, the page says so and chooses no other."""
+    serving = await dispatcher.directory.serving(fresh=bool(model))
+    aliases, refusal = serving.aliases_that_answer(), None
+    if model in serving.aliases and model not in aliases:
+        refusal = f"The alias {model} has no deployed member, so it cannot answer."
+    elif model and model not in aliases and model not in serving.rows:
+        refusal = f"{row.id} is {row.status}, so it cannot answer." if row else f"There is no model {model[:80]!r}."
+    names = {name: row.config.get("display_name") if caller == "admin" else None for name, row in serving.rows.items()}
+    return render("chat", aliases=aliases, submissions=names, chosen=model, refusal=refusal)
+
+
+@router.get("/ui/vote", dependencies=ANYONE)
+async def voting(dispatcher: Dispatch, request: Request) -> str:
+    groups = {row.ranking_group for row in (await dispatcher.directory.serving()).rows.values()}
+    kept_for = request.app.state.site.arena.keep_texts
+    return render("vote", groups=sorted(groups), kept_for=kept_for and units.in_words(kept_for))
