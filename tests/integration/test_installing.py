@@ -46,7 +46,8 @@ def test_it_runs_from_an_empty_folder(modelyard, tmp_path, tiny_model, write, so
 def test_the_manuals_commands_run(modelyard, hub, tiny_model, tiny_reward, server, write):
     """Every line of every `sh` block, in order, with small models behind the real names.
 
-    A block that needs a cluster, another tool or a person is marked `bash`.
+    A block that needs a cluster, another tool or a person is marked `bash`. So are those of the tutorial,
+    which has a test of its own.
     """
     hub.repos |= {"HuggingFaceTB/SmolLM2-135M-Instruct": tiny_model, "cross-encoder/ms-marco-MiniLM-L6-v2": tiny_reward}
     demo = (
