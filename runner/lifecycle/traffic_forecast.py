@@ -51,7 +51,8 @@ def forecast_traffic(
     changes = []
     for alias in sorted(before.keys() | fleet.aliases.keys()):
         wanted = _planned(registry, fleet.aliases.get(alias, {}), plans)
-        warnings = [warning for member in wanted for warning in _warnings(member)]
+        warnings = [warning for member in wanted for warning in _obstacles(registry, member, plans[member.name])]
+        warnings += [warning for member in wanted | before.get(alias, {}) if (warning := _poor_health(member))]
         after = {member: weight for member, weight in wanted.items() if not (member.row and has_lost(member.row))}
         if wanted and not after:
             after = before.get(alias, {})
@@ -98,12 +99,34 @@ def _live(registry: Registry, weights: Mapping[str, float], variants: Mapping[st
     }
 
 
-def _warnings(member: _Member) -> list[str]:
+def _obstacles(registry: Registry, member: _Member, plan: Plan) -> list[str]:
+    """Says what may keep a member from getting the share that the file gives it."""
     row = member.row
-    if row and has_lost(row):
+    if row is None:
+        return []
+    if has_lost(row):
         return [f"{member.name} is {row.status} ({row.retired_because}) and stays so, which leaves it no traffic."]
-    failed = [gate.name for gate in stored_gates(row) if not gate.passed] if row else []
-    return [f"{member.name} has failed its {gate} gate. The alias moves only if it passes now." for gate in failed]
+    # The stages are slow to import, and most plans are of something new.
+    from runner.pipeline.assessment import assess
+    from runner.pipeline.context import Subject
+
+    if row.status in ("deployed", "inactive") and (gate := assess(Subject.of(row.id, plan, registry), row).failed_gate):
+        return [
+            f"{member.name} fails its {gate.name} gate under the limits in this file, "
+            f"and the alias cannot move until it passes. {gate.reason}"
+        ]
+    failed = [gate.name for gate in stored_gates(row) if not gate.passed]
+    return [f"{member.name} has failed its {name} gate. The alias moves only if it passes now." for name in failed]
+
+
+def _poor_health(member: _Member) -> str | None:
+    row = member.row
+    if row is None or row.status != "deployed" or row.health == "ready":
+        return None
+    return (
+        f"The engine of {row.id} is {row.health}. Whatever its share, the gateway passes over it "
+        "while another member is ready."
+    )
 
 
 def _shares(before: _Weights | None, after: _Weights) -> dict[_Member, ShareChange]:

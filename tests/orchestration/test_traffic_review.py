@@ -91,3 +91,27 @@ def test_a_promoted_canary_is_shown_with_the_name_that_it_had(world):
     world.fleet(MEMBERS, {"chat": {"stable": 9, "canary": 1}})
     comment = plan_markdown(planned(world, {"stable": MEMBERS["canary"]}, {"chat": "stable"}))
     assert f"| stable (was canary) | {CANARY} | 10% | 100% |" in comment
+
+
+@pytest.mark.parametrize("is_inactive", [False, True])
+def test_a_limit_that_will_keep_the_alias_from_moving_is_named_beside_its_shares(world, is_inactive):
+    world.fleet(MEMBERS, {"chat": "stable"})
+    if is_inactive:
+        world.call(api.deactivate, CANARY)
+    assert planned(world, MEMBERS, {"chat": "canary"}).aliases[0].warnings == []
+
+    stricter = MEMBERS | {"canary": [*MEMBERS["canary"], "fidelity.max_weight_error=0.001"]}
+    review = planned(world, stricter, {"chat": "canary"})
+    (warning,) = review.aliases[0].warnings
+    assert warning.startswith("canary fails its artifact gate under the limits in this file")
+    assert "the alias cannot move" in plan_markdown(review).partition("#### Submissions")[0]
+    world.fleet(stricter, {"chat": "canary"})
+    assert world.alias() == {STABLE: 1}
+
+
+@pytest.mark.parametrize("wanted", ["canary", "stable", {"stable": 1, "canary": 1}])
+def test_a_member_whose_engine_is_failing_is_not_taken_to_get_its_share(world, wanted):
+    world.fleet(MEMBERS, {"chat": {"stable": 7, "canary": 3}})
+    world.registry.submissions.update(STABLE, health="failing")
+    (warning,) = planned(world, MEMBERS, {"chat": wanted}).aliases[0].warnings
+    assert warning.startswith(f"The engine of {STABLE} is failing.")
