@@ -57,11 +57,11 @@ def money(spent: Spending) -> str:
 
 
 def usage_text(usage: SiteUsage, submissions: Collection[str]) -> str:
-    """Shows the engines of these submissions, and the spending of every owner."""
+    """Shows the engines of these submissions, those that run for nobody, and the spending of every owner."""
     engines = [
-        [engine.engine, engine.power, engine.gpus or None, holding(engine), some_of(engine.submissions)]
+        [engine.engine, engine.power, engine.gpus or None, holding(engine), some_of(engine.submissions) or "nobody"]
         for engine in usage.engines
-        if any(name in submissions for name in engine.submissions)
+        if not engine.submissions or any(name in submissions for name in engine.submissions)
     ]
     owners = [[owner.name or "(none)", hours(owner.gpu_hours), money(owner)] for owner in usage.by_owner]
     tables = ((["ENGINE", "STATE", "GPUS", "HOLDS", "FOR"], engines), (["OWNER", "GPU HOURS", "COST"], owners))

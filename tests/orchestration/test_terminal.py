@@ -148,3 +148,12 @@ def test_help_lists_every_verb_once_under_its_task(capsys, monkeypatch):
     text = capsys.readouterr().out
     assert re.search(r"Retire and bring back:\n  deactivate +Stop serving", text)
     assert max(map(len, text.partition("Examples:")[0].splitlines())) <= 80
+
+
+def test_an_engine_that_runs_for_nobody_is_still_listed(world, typed):
+    world.fleet(MEMBERS, {}, ON_GPUS)
+    world.call(api.deactivate, [STABLE, CANARY])
+    for name in (STABLE, CANARY):
+        world.registry.holds.release(name)  # as a run does that is killed before it removes the engine
+    (engine,) = world.cluster.engines
+    assert re.search(rf"{engine} +awake +1 .* nobody", typed("status").out)
