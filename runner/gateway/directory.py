@@ -8,6 +8,7 @@ import time
 from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from runner.chat.remote_responder import responder_for
@@ -20,6 +21,7 @@ from runner.registry.database import waits_out_outages
 from runner.registry.registry import Registry
 from runner.registry.stored import answering_names, stored_config
 from runner.registry.tables import Json, SubmissionRow
+from runner.reports.traffic import States, routed_members
 
 FRESH_SECONDS = 1.0
 _MOST_RESPONDERS = 512
@@ -38,15 +40,12 @@ class Serving:
     asleep: frozenset[str] = frozenset()
     """These submissions have a service that has to wake before they can answer."""
 
-    def deployed_members(self, alias: str) -> dict[str, float]:
-        return {target: weight for target, weight in self.aliases[alias].items() if weight and target in self.rows}
+    @cached_property
+    def states(self) -> States:
+        return {name: (row.status, row.health) for name, row in self.rows.items()}
 
     def aliases_that_answer(self) -> list[str]:
-        return [alias for alias in self.aliases if self.deployed_members(alias)]
-
-    def ready_members(self, alias: str) -> dict[str, float]:
-        deployed = self.deployed_members(alias)
-        return {target: weight for target, weight in deployed.items() if self.rows[target].health == "ready"}
+        return [alias for alias, weights in self.aliases.items() if routed_members(weights, self.states)]
 
 
 class Directory:
@@ -81,10 +80,10 @@ class Directory:
             return await self.candidates(name, user, fresh=True)
         if name not in serving.aliases:
             return [name]
-        live = serving.deployed_members(name)
-        if not live:
+        members = routed_members(serving.aliases[name], serving.states)
+        if not members:
             raise _no_model(409, f"None of the submissions behind {name} is deployed.")
-        return ranked(name, user, serving.ready_members(name) or live)
+        return ranked(name, user, members)
 
     async def responder(self, name: str, trial: bool = False) -> Responder:
         row, key = self._serving.rows.get(name), self._serving.keys.get(name)

@@ -8,7 +8,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from runner.gateway.directory import Serving
-from runner.reports.traffic import percentages
+from runner.reports.traffic import deployed_members, percentages, ready_members
 
 _REQUEST_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 3, 5, 8, 13, 20, 60)
 _QUEUE_BUCKETS = (0.01, 0.05, *_REQUEST_BUCKETS)
@@ -53,9 +53,9 @@ class Metrics:
                 of_a_submission.labels(name)
             for outcome in ("woke", "failed", "timed_out"):
                 self.wakes.labels(name, outcome)
-        for alias in serving.aliases:
+        for alias, weights in serving.aliases.items():
             self.failovers.labels(alias)
-            for name in serving.deployed_members(alias):
+            for name in deployed_members(weights, serving.states):
                 for status in _EXPECTED_STATUSES:
                     self.alias_requests.labels(alias, name, status)
         for name in serving.asleep:
@@ -94,7 +94,7 @@ class _WhatIsLive(Collector):
         for alias, weights in serving.aliases.items():
             for name, percent in percentages(weights).items():
                 share.add_metric([alias, name], percent / 100)
-            members.add_metric([alias], len(serving.ready_members(alias)))
+            members.add_metric([alias], len(ready_members(weights, serving.states)))
         age = gauge("registry_age_seconds", "Since this gateway last read the registry")
         age.add_metric([], time.monotonic() - serving.read_at)
         yield from (ready, asleep, share, members, age)

@@ -19,10 +19,8 @@ def read_aliases(registry: Registry) -> list[Alias]:
 
 
 def alias_of(name: str, fleet: str, weights: Mapping[str, float], states: States, variants: Mapping[str, str]) -> Alias:
-    """The gateway routes to the deployed members that are ready, or to all the deployed ones if none is ready."""
-    deployed = {member: weight for member, weight in weights.items() if weight and states[member][0] == "deployed"}
-    ready = {member: weight for member, weight in deployed.items() if states[member][1] == "ready"}
-    as_set, actual = percentages(weights), percentages(ready or deployed)
+    routed = routed_members(weights, states)
+    as_set, actual = percentages(weights), percentages(routed)
     members = [
         AliasMember(
             submission_id=member,
@@ -34,7 +32,26 @@ def alias_of(name: str, fleet: str, weights: Mapping[str, float], states: States
         )
         for member in sorted(weights, key=lambda member: -weights[member])
     ]
-    return Alias(name=name, fleet=fleet, is_served=bool(deployed), members=members)
+    return Alias(name=name, fleet=fleet, is_served=bool(routed), members=members)
+
+
+def routed_members(weights: Mapping[str, float], states: States) -> dict[str, float]:
+    """The gateway routes to the deployed members that are ready, or to all the deployed ones if none is ready."""
+    return ready_members(weights, states) or deployed_members(weights, states)
+
+
+def ready_members(weights: Mapping[str, float], states: States) -> dict[str, float]:
+    deployed = deployed_members(weights, states)
+    return {member: weight for member, weight in deployed.items() if states[member][1] == "ready"}
+
+
+def deployed_members(weights: Mapping[str, float], states: States) -> dict[str, float]:
+    """Leaves out a member with no share. `states` need only hold the submissions that are deployed."""
+    return {
+        member: weight
+        for member, weight in weights.items()
+        if weight and member in states and states[member][0] == "deployed"
+    }
 
 
 def percentages(weights: Mapping[str, float]) -> dict[str, float]:
