@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NoReturn
 import jinja2
 from jinja2.ext import Extension
 from jinja2.parser import Parser
+from jinja2.runtime import LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from runner.chat.conversation import Conversation
@@ -21,6 +22,7 @@ from runner.errors import InputError, first_line
 
 Message = tuple[str, str]
 _SLOT = re.compile("\ue002(\\d+)\ue003")
+_PLACE_IN_A_LOOP = frozenset({"first", "last", "index", "index0"})
 _USE_A_PRESET = "Choose a formatter with templates of its own, such as formatter=pygmalion or formatter=chatml."
 
 
@@ -107,6 +109,8 @@ class ChatTemplate:
     def _disguised(self, message: Message, every_first_character: bool) -> Message:
         """The tags around the bot's own reasoning stay, since the template looks for them."""
         role, text = message
+        if not self._disguise.would_hide(text):
+            return message
         parts = self._reasoning_tag.split(text) if role == "assistant" else [text]
         parts[::2] = [self._disguise.hide(part, every_first_character) for part in parts[::2]]
         return role, "".join(parts)
@@ -160,6 +164,14 @@ class _GenerationTag(Extension):
         return parser.parse_statements(("name:endgeneration",), drop_needle=True)
 
 
+class _Sandbox(ImmutableSandboxedEnvironment):
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Templates ask for the loop's place at every message, and checking that number took half of a rendering."""
+        if type(obj) is LoopContext and attribute in _PLACE_IN_A_LOOP:
+            return getattr(obj, attribute)
+        return super().getattr(obj, attribute)
+
+
 def _environment() -> jinja2.Environment:
     """Provides what transformers gives a chat template, in the same sandbox."""
 
@@ -169,9 +181,7 @@ def _environment() -> jinja2.Environment:
     def to_json(value: Any, **options: Any) -> str:
         return json.dumps(value, **{"ensure_ascii": False, **options})
 
-    environment = ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, extensions=[_GenerationTag, "jinja2.ext.loopcontrols"]
-    )
+    environment = _Sandbox(trim_blocks=True, lstrip_blocks=True, extensions=[_GenerationTag, "jinja2.ext.loopcontrols"])
     environment.filters["tojson"] = to_json
     environment.globals.update(raise_exception=refuse, strftime_now=lambda form: datetime.now().strftime(form))
     return environment

@@ -20,6 +20,10 @@ class Disguise:
         self._marker_start = re.compile(f"(?={any_of(markers)}).", re.DOTALL)
         self._any_first = re.compile(any_of(self._masks))
 
+    def would_hide(self, text: str) -> bool:
+        """Says whether `hide` could change this text, or any part of it."""
+        return any(first in text for first in self._masks)
+
     def hide(self, text: str, every_first_character: bool = False) -> str:
         """With `every_first_character`, no template can make a control token of the text, however it joins it."""
         pattern = self._any_first if every_first_character else self._marker_start

@@ -141,8 +141,15 @@ def test_a_template_with_no_system_role_gets_the_persona_from_the_user(tiny_mode
     assert text == "[Kind.\n\nAn example.\n\nHi][Yes?][Bye]"
 
 
-def test_a_chat_template_cannot_leave_its_sandbox(tiny_model):
-    template = "{{ messages.__class__.__mro__[1].__subclasses__() }}"
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{{ messages.__class__.__mro__[1].__subclasses__() }}",
+        "{% for message in messages %}{{ loop.__class__.__mro__ }}{% endfor %}",
+        "{% for message in messages %}{{ loop.index.__class__.__mro__ }}{% endfor %}",
+    ],
+)
+def test_a_chat_template_cannot_leave_its_sandbox(tiny_model, template):
     with pytest.raises(InputError, match="unsafe"):
         formatter(tiny_model, "tokenizer", template=template).format(chat("Hi"))
 
