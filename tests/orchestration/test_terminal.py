@@ -157,3 +157,6 @@ def test_an_engine_that_runs_for_nobody_is_still_listed(world, typed):
         world.registry.holds.release(name)  # as a run does that is killed before it removes the engine
     (engine,) = world.cluster.engines
     assert re.search(rf"{engine} +awake +1 .* nobody", typed("status").out)
+    assert "nobody" in typed("status", "--status", "deployed").out
+    (listed,) = json.loads(typed("status", "--status", "deployed", "--json").out)["usage"]["engines"]
+    assert (listed["service"], listed["submissions"]) == (engine, [])

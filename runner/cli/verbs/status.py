@@ -22,23 +22,29 @@ def main(arguments: Namespace, output: Output) -> None:
     if arguments.id:
         _show_one(arguments.id, registry, output)
     elif output.json:
-        records = api.status(**filters, registry=registry)
+        records, usage = api.status(**filters, registry=registry), api.usage(registry=registry)
         of_the_site = {
-            "usage": api.usage(registry=registry).as_json(),
+            "usage": usage.as_json(),
             "races": [race.as_json() for race in api.races(registry=registry)],
             "aliases": [alias.as_json() for alias in _aliases_of(registry, {one.submission_id for one in records})],
         }
-        output.result({"submissions": [record.as_json() for record in records]} | (of_the_site if records else {}))
+        is_relevant = records or _has_an_unused_engine(usage)
+        output.result({"submissions": [record.as_json() for record in records]} | (of_the_site if is_relevant else {}))
     else:
         lines = api.listing(**filters, registry=registry)
         usage, listed = api.usage(registry=registry), {line.id for line in lines}
         output.say("\n".join([_listing(lines, usage, output.width), *_failed_gates(registry, lines)]))
         for alias in _aliases_of(registry, listed):
             output.say(f"\n{_alias_text(alias, output.width)}")
-        if lines and (text := usage_text(usage, listed)):
+        if (lines or _has_an_unused_engine(usage)) and (text := usage_text(usage, listed)):
             output.say(f"\n{text}")
         for race in api.races(registry=registry):
             output.say(f"\n{race_text(race)}")
+
+
+def _has_an_unused_engine(usage: api.SiteUsage) -> bool:
+    """No filter can match such an engine, and it still costs money."""
+    return any(not engine.submissions for engine in usage.engines)
 
 
 def _show_one(name: str, registry: Registry, output: Output) -> None:
