@@ -80,6 +80,11 @@ def percent_text(percent: float) -> str:
     return f"{round(percent, decimals):g}%"
 
 
+def unready_receivers(alias: Alias) -> list[AliasMember]:
+    """Returns the members that get traffic although they are not ready, which happens only when no member is."""
+    return [member for member in alias.members if member.actual_percent and member.health != "ready"]
+
+
 def why_it_differs(member: AliasMember) -> str | None:
     """Says why a member does not get the share that was set, or returns None if it does get it."""
     if math.isclose(member.actual_percent, member.set_percent):

@@ -160,3 +160,12 @@ def test_an_engine_that_runs_for_nobody_is_still_listed(world, typed):
     assert "nobody" in typed("status", "--status", "deployed").out
     (listed,) = json.loads(typed("status", "--status", "deployed", "--json").out)["usage"]["engines"]
     assert (listed["service"], listed["submissions"]) == (engine, [])
+
+
+def test_an_alias_whose_members_all_fail_does_not_look_healthy(world, typed):
+    world.fleet(MEMBERS, {"chat": {"stable": 7, "canary": 3}})
+    world.registry.submissions.update(STABLE, health="failing")
+    assert "No member is ready" not in typed("status", "chat").out
+    world.registry.submissions.update(CANARY, health="failing")
+    for text in (typed("status").out, typed("status", "chat").out):
+        assert f"{CANARY}: its engine is failing\n  No member is ready" in text

@@ -10,7 +10,7 @@ from runner.registry.stored import stored_config, stored_gates
 from runner.registry.submissions import Line
 from runner.reports.races import race_text
 from runner.reports.text import plain_table, shown, wrapped
-from runner.reports.traffic import percent_text, why_it_differs
+from runner.reports.traffic import percent_text, unready_receivers, why_it_differs
 from runner.reports.usage import hours, money, usage_text
 
 _LEAST_NEEDED_FIRST = ("MODEL", "SIZE", "GPU HOURS", "FRIENDLY", "COST", "MODE", "MEDIAN")
@@ -81,6 +81,9 @@ def _alias_text(alias: api.Alias, width: int | None) -> str:
         for member in alias.members
     ]
     reasons = [f"{member.submission_id}: {reason}" for member in alias.members if (reason := why_it_differs(member))]
+    if unready := unready_receivers(alias):
+        reasons += [f"{member.submission_id}: its engine is {member.health}" for member in unready]
+        reasons.append("No member is ready, so requests to this alias may fail.")
     table = plain_table([["ID", "GETS", "SET TO", "MEMBER"], *rows])
     heading = wrapped(opening + ":" * alias.is_served, width)
     return "\n".join([heading, wrapped(table, None, "  "), *(wrapped(reason, width, "  ") for reason in reasons)])

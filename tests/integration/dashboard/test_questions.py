@@ -133,6 +133,18 @@ def test_a_submissions_page_is_in_plain_words_and_follows_its_run(visit, site):
     expect(page.locator("#stages li", has_text="VLLMDeployer").locator(".status")).to_have_text("running")
 
 
+def test_an_alias_with_no_ready_member_does_not_look_healthy(page, server, tiny_model):
+    registry = Registry.open()
+    name = enter(registry, "a", tiny_model, server.url)
+    registry.fleets.set_aliases("prod", {"chat": {name: 1}})
+    with running_gateway(registry, compose([]).config) as url:
+        page.goto(url)
+        expect(page.locator("#traffic .bad")).to_have_count(0)
+        registry.submissions.update(name, health="failing")
+        page.reload()
+        expect(page.locator("#traffic .bad")).to_have_text("None of its members is ready, so requests to it may fail.")
+
+
 def test_a_change_of_status_changes_the_buttons_without_a_reload(page, server, tiny_model):
     """A reload would cancel a link that had just been followed."""
     registry = Registry.open()
