@@ -1,7 +1,8 @@
 """What a run of each plan would do, given the registry, the store and the cluster as they are now."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from runner.checkpoint.facts import architecture
 from runner.clusters.connect import connect
@@ -17,7 +18,11 @@ from runner.registry.registry import Registry
 from runner.registry.stored import live_deployment
 from runner.registry.tables import SubmissionRow
 from runner.results.record import Action, Problem
+from runner.results.result import Gate
 from runner.results.review import Forecast, PlannedArtifact, PlannedGpus, PlannedService, PlannedSharing
+
+if TYPE_CHECKING:
+    from runner.pipeline.assessment import Assessment
 
 T = TypeVar("T")
 _NO_GPUS = PlannedGpus(type=None, count=0, fits=None, kv_cache_tokens=None)
@@ -79,13 +84,9 @@ class Forecaster:
         """Returns what a run would do, and a warning if it would fail on a gate."""
         if row is None or row.status != "deployed":
             return "create" if row is None else "resume", []
-        # The stages are slow to import, and most plans are of something new.
-        from runner.pipeline.assessment import assess
-        from runner.pipeline.context import Subject
-
-        assessment = assess(Subject(row.id, plan.config, plan.deployment(self._registry.id), self._registry), row)
+        assessment = assess_as_planned(self._registry, plan, row)
         if gate := assessment.failed_gate:
-            return "keep", [f"A run would fail, and leave {row.id} deployed as it is. {gate.reason}"]
+            return "keep", [f"A run would fail, and leave {row.id} deployed as it is. {reason_for_a_review(gate)}"]
         return "keep" if assessment.is_current and service.reused is not False else "resume", []
 
     def _artifact(self, plan: Plan, planned: ArtifactPlan, unchecked: list[str]) -> PlannedArtifact:
@@ -179,6 +180,21 @@ class Forecaster:
         unchecked += [self._answers[whom]] if whom in self._answers else []
         answer: T | None = self._answers.get(f"{whom} {what}")
         return answer
+
+
+def assess_as_planned(registry: Registry, plan: Plan, row: SubmissionRow) -> "Assessment":
+    """Judges a submission's stored results as a run of this plan would."""
+    # The stages are slow to import, and most plans are of something new.
+    from runner.pipeline.assessment import assess
+    from runner.pipeline.context import Subject
+
+    subject = replace(Subject.of(row.id, plan, registry), baseline_fingerprint=plan.baseline_fingerprint)
+    return assess(subject, row)
+
+
+def reason_for_a_review(gate: Gate) -> str:
+    """A reason's later lines quote conversations, which must not be posted on a pull request."""
+    return (gate.reason or "").partition("\n")[0]
 
 
 def _notes(plan: Plan) -> list[str]:

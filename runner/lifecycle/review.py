@@ -6,6 +6,7 @@ from typing import Any
 from runner.clusters.service import Service
 from runner.config.differences import differences
 from runner.config.selection import Selection
+from runner.lifecycle.challengers import with_their_baselines
 from runner.lifecycle.forecast import Forecaster
 from runner.lifecycle.sweep import cause_to_stay_retired
 from runner.lifecycle.traffic_forecast import Aliases, forecast_traffic
@@ -23,6 +24,8 @@ def review(
     selection: Selection, plans: Plans, base: Plans | None, registry: Registry, base_aliases: Aliases | None = None
 ) -> Review:
     """Where the registry does not know the fleet, as in a pull request's job, the base is taken to be live."""
+    if selection.fleet:
+        plans = with_their_baselines(registry, selection.fleet, plans)
     members = registry.fleets.members(selection.fleet.name) if selection.fleet else {}
     assumed = {plan.fingerprint: (name, plan) for name, plan in (base or {}).items() if not members}
     forecaster = Forecaster(registry, [plan for _, plan in assumed.values()])

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from runner.config.fleet import Fleet
+from runner.lifecycle.forecast import assess_as_planned, reason_for_a_review
 from runner.lifecycle.head_to_head import losses_of, votes_between, win_rate_between
 from runner.planning.plan import Plan, has_lost
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_gates
 from runner.registry.tables import SubmissionRow
-from runner.reports.traffic import percentages
+from runner.reports.traffic import percentages, routed_members
 from runner.results.traffic import AliasChange, Replacement, ShareChange
 
 Aliases = Mapping[str, Mapping[str, float]]
@@ -52,11 +53,11 @@ def forecast_traffic(
     for alias in sorted(before.keys() | fleet.aliases.keys()):
         wanted = _planned(registry, fleet.aliases.get(alias, {}), plans)
         warnings = [warning for member in wanted for warning in _obstacles(registry, member, plans[member.name])]
-        warnings += [warning for member in wanted | before.get(alias, {}) if (warning := _poor_health(member))]
         after = {member: weight for member, weight in wanted.items() if not (member.row and has_lost(member.row))}
         if wanted and not after:
             after = before.get(alias, {})
-            warnings.append("None of its members can be deployed, so it stays as it is.")
+            outcome = "stays as it is" if alias in before else "is not created"
+            warnings.append(f"None of its members can be deployed, so it {outcome}.")
         if alias in fleet.aliases and alias in live and live[alias].fleet != fleet.name:
             warnings.append(f"It belongs to the fleet {live[alias].fleet}, so a run would fail to move it.")
         shares = _shares(before.get(alias, {}) if is_known else None, after)
@@ -77,7 +78,7 @@ def forecast_traffic(
                 warnings=warnings,
             )
         )
-    return sorted(changes, key=lambda change: change.action == "keep")
+    return sorted(_with_doubts_about_removals(changes), key=lambda change: change.action == "keep")
 
 
 def _planned(registry: Registry, weights: Mapping[str, float], plans: Mapping[str, Plan]) -> _Weights:
@@ -92,41 +93,52 @@ def _planned(registry: Registry, weights: Mapping[str, float], plans: Mapping[st
 
 
 def _live(registry: Registry, weights: Mapping[str, float], variants: Mapping[str, str]) -> _Weights:
-    """A member that is not deployed gets nothing, whatever its weight."""
-    rows = (registry.submissions.get(name) for name, weight in weights.items() if weight)
+    """A member that the gateway passes over gets nothing, whatever its weight."""
+    routed = routed_members(weights, registry.submissions.states(weights))
     return {
-        _Member(row.id, variants.get(row.id, row.id), row): weights[row.id] for row in rows if row.status == "deployed"
+        _Member(name, variants.get(name, name), registry.submissions.get(name)): weight
+        for name, weight in routed.items()
     }
 
 
-def _obstacles(registry: Registry, member: _Member, plan: Plan) -> list[str]:
-    """Says what may keep a member from getting the share that the file gives it."""
-    row = member.row
+def _obstacles(registry: Registry, member: _Member, plan: Plan) -> Iterator[str]:
+    """Says what is known that may keep a member from getting the share that the file gives it."""
+    name, row = member.name, member.row
     if row is None:
-        return []
+        if plan.unchecked:
+            yield (
+                f"{name} could not be read in full, so the plan cannot tell whether it is a submission that is "
+                "live already. It is shown as a new one."
+            )
+        return
     if has_lost(row):
-        return [f"{member.name} is {row.status} ({row.retired_because}) and stays so, which leaves it no traffic."]
-    # The stages are slow to import, and most plans are of something new.
-    from runner.pipeline.assessment import assess
-    from runner.pipeline.context import Subject
+        yield f"{name} is {row.status} ({row.retired_because}) and stays so, which leaves it no traffic."
+        return
+    if row.status == "deployed" and row.health != "ready":
+        yield f"The engine of {name} is {row.health}. The alias moves only if the run finds it answering."
+    assessment = assess_as_planned(registry, plan, row)
+    failed_earlier = [gate.name for gate in stored_gates(row) if not gate.passed]
+    if gate := assessment.failed_gate:
+        # A run keeps the results of a deployed submission, and measures any other again.
+        outlook = "The alias cannot move" if row.status == "deployed" else "The alias moves only if it passes now"
+        yield f"{name} fails its {gate.name} gate under the limits in this file. {reason_for_a_review(gate)} {outlook}."
+    elif failed_earlier:
+        yield from (
+            f"{name} has failed its {gate} gate. The alias moves only if it passes now." for gate in failed_earlier
+        )
+    elif row.status == "failed":
+        yield f"{name} failed in its last run. The alias moves only if it passes now."
+    elif not assessment.is_current:
+        yield f"{name} has to be tested again for this change. The alias moves only if it passes."
 
-    if row.status in ("deployed", "inactive") and (gate := assess(Subject.of(row.id, plan, registry), row).failed_gate):
-        return [
-            f"{member.name} fails its {gate.name} gate under the limits in this file, "
-            f"and the alias cannot move until it passes. {gate.reason}"
-        ]
-    failed = [gate.name for gate in stored_gates(row) if not gate.passed]
-    return [f"{member.name} has failed its {name} gate. The alias moves only if it passes now." for name in failed]
 
-
-def _poor_health(member: _Member) -> str | None:
-    row = member.row
-    if row is None or row.status != "deployed" or row.health == "ready":
-        return None
-    return (
-        f"The engine of {row.id} is {row.health}. Whatever its share, the gateway passes over it "
-        "while another member is ready."
-    )
+def _with_doubts_about_removals(changes: list[AliasChange]) -> list[AliasChange]:
+    """A run removes no alias unless it can set all the listed ones."""
+    doubtful = ", ".join(change.name for change in changes if change.warnings)
+    warnings = [f"It is kept if the run cannot set {doubtful}."] if doubtful else []
+    return [
+        change.model_copy(update={"warnings": warnings}) if change.action == "remove" else change for change in changes
+    ]
 
 
 def _shares(before: _Weights | None, after: _Weights) -> dict[_Member, ShareChange]:

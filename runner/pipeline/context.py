@@ -22,6 +22,8 @@ class Subject:
     config: Config
     deployment: Deployment
     registry: Registry
+    baseline_fingerprint: str | None = field(default=None, kw_only=True)
+    """The submission that a fleet's run would compare it with. A run itself reads that from its plan."""
 
     @staticmethod
     def of(submission_id: str, plan: Plan, registry: Registry) -> "Subject":

@@ -107,7 +107,7 @@ def _was_deployed_before_there_was_this_stage(subject: Subject) -> bool:
 
 
 def _chosen_by_a_fleet(subject: Subject) -> SubmissionRow | None:
-    fingerprint = subject.plan.baseline_fingerprint if isinstance(subject, Context) else None
+    fingerprint = subject.plan.baseline_fingerprint if isinstance(subject, Context) else subject.baseline_fingerprint
     return subject.registry.submissions.newest(fingerprint) if fingerprint else None
 
 

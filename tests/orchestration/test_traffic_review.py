@@ -104,14 +104,69 @@ def test_a_limit_that_will_keep_the_alias_from_moving_is_named_beside_its_shares
     review = planned(world, stricter, {"chat": "canary"})
     (warning,) = review.aliases[0].warnings
     assert warning.startswith("canary fails its artifact gate under the limits in this file")
-    assert "the alias cannot move" in plan_markdown(review).partition("#### Submissions")[0]
+    outlook = "The alias moves only if it passes now." if is_inactive else "The alias cannot move."
+    assert outlook in plan_markdown(review).partition("#### Submissions")[0]
     world.fleet(stricter, {"chat": "canary"})
     assert world.alias() == {STABLE: 1}
 
 
-@pytest.mark.parametrize("wanted", ["canary", "stable", {"stable": 1, "canary": 1}])
-def test_a_member_whose_engine_is_failing_is_not_taken_to_get_its_share(world, wanted):
+def test_a_member_whose_engine_is_failing_is_shown_with_no_traffic_now(world):
     world.fleet(MEMBERS, {"chat": {"stable": 7, "canary": 3}})
     world.registry.submissions.update(STABLE, health="failing")
-    (warning,) = planned(world, MEMBERS, {"chat": wanted}).aliases[0].warnings
-    assert warning.startswith(f"The engine of {STABLE} is failing.")
+    (alias,) = planned(world, MEMBERS, {"chat": "stable"}).aliases
+    assert shares(alias) == [("canary", CANARY, 100, 0), ("stable", STABLE, 0, 100)]
+    assert alias.warnings == ["The engine of stable is failing. The alias moves only if the run finds it answering."]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "moves"), [("none", "w4a16", True), ("w4a16", "none", False)], ids=["to worse", "to better"]
+)
+def test_a_verdict_against_an_aliass_former_member_predicts_nothing(world, first, second, moves):
+    members = {"none": ["quantization=none"], "w4a16": ["quantization=w4a16"], "fp8": []}
+    compared = ["evaluation=default", "evaluation.baseline=chat"]
+    for name in (first, second):
+        world.fleet(members, {"chat": name}, compared)
+    members["fp8"] = ["evaluation.max_loss_increase=0.001"]
+    review = planned(world, members, {"chat": "fp8"}, *compared)
+    (warning,) = review.aliases[0].warnings
+    assert warning.startswith("fp8 has to be tested again")
+    assert (review.submissions[2].action, review.submissions[2].warnings) == ("resume", [])
+    record = world.fleet(members, {"chat": "fp8"}, compared)[2]
+    assert (world.alias() == {record.submission_id: 1}) == moves
+
+
+def test_a_failed_gate_posts_no_conversation(world):
+    members = {"stable": ["quantization=none"], "canary": ["quantization=w4a16"]}
+    compared = ["evaluation=default", "evaluation.baseline=chat"]
+    world.fleet(members, {"chat": "stable"}, compared)
+    compared.append("evaluation.max_loss_increase=0.001")
+    review = planned(world, members, {"chat": "canary"}, *compared)
+    assert plan_markdown(review).count("the limit is +0.001") == 2
+    assert "Reply 40" not in plan_markdown(review) + json.dumps(review.as_json())
+    assert "Reply 40" in world.fleet(members, {"chat": "canary"}, compared)[1].error.cause
+
+
+def test_a_removal_is_in_doubt_while_another_alias_cannot_move(world):
+    world.fleet(MEMBERS, {"chat": "stable", "old": "stable"})
+    assert [alias.warnings for alias in planned(world, MEMBERS, {"chat": "canary"}).aliases] == [[], []]
+    stricter = MEMBERS | {"canary": [*MEMBERS["canary"], "fidelity.max_weight_error=0.001"]}
+    _, old = planned(world, stricter, {"chat": "canary"}).aliases
+    assert (old.action, old.warnings) == ("remove", ["It is kept if the run cannot set chat."])
+    world.fleet(stricter, {"chat": "canary"})
+    assert set(world.registry.fleets.aliases()) == {"chat", "old"}
+
+
+def test_a_member_whose_engine_would_not_load_is_named(world):
+    world.cluster.cannot_load = lambda service: True
+    world.fleet(MEMBERS, {"chat": "stable"})
+    (warning,) = planned(world, MEMBERS, {"chat": "stable"}).aliases[0].warnings
+    assert warning.startswith("stable failed in its last run.")
+
+
+def test_a_model_that_cannot_be_read_is_not_taken_for_a_new_one_in_silence(world, hub, tiny_model):
+    hub.repos["org/tiny"] = tiny_model
+    members = {"stable": ["model.repo=org/tiny"]}
+    world.fleet(members, {"chat": "stable"})
+    hub.refusal = lambda path: (404, "Not cached") if "/tree/" in path else None
+    (warning,) = planned(world, members, {"chat": "stable"}).aliases[0].warnings
+    assert warning.startswith("stable could not be read in full")
