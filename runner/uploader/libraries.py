@@ -80,6 +80,8 @@ def _llmcompressor(
         rows = [{"input_ids": list(tokens), "attention_mask": [1] * len(tokens)} for tokens in samples]
         options |= {"dataset": Dataset.from_list(rows), "num_calibration_samples": len(samples)}
         options |= {"max_seq_length": len(samples[0])}
+        # The samples are already mixed. The library would mix them with no seed, and their order changes the weights.
+        options |= {"shuffle_calibration_samples": False}
     oneshot(model=model, processor=tokenizer, **options)
     model.save_pretrained(target)
     return target

@@ -10,7 +10,7 @@ from runner.engine.loading import load
 from runner.planning.services import upload_job
 from tests.command import QUICK
 from tests.references import sketch
-from tests.uploads import manifest
+from tests.uploads import assert_same_bits, manifest, tensors
 
 GPTQ = """
 quant_stage:
@@ -54,6 +54,17 @@ def test_a_recipe_file_runs_to_deployed(modelyard, overrides):
     assert record["status"] == "deployed"
     assert Path(record["artifact"]["uri"], "recipe.yaml").read_text() == GPTQ
     assert [each["kept_because"] for each in modelyard.json("gc")["artifacts"]] == ["is used by tiny-chat_v1"]
+
+
+@pytest.mark.long
+def test_a_recipe_gives_the_same_weights_each_time(modelyard, overrides):
+    settings = ["quantization=recipe", "quantization.file=gptq.yaml", *overrides, "quantization.calibration.samples=32"]
+    first, second = (
+        Path(modelyard.json("upload", *settings, f"storage.uri={modelyard.cwd / store}")["artifact"]["uri"])
+        for store in ("one", "another")
+    )
+    assert first != second
+    assert_same_bits(tensors(first), tensors(second))
 
 
 def test_the_conversations_are_part_of_the_key_and_the_job_gets_a_gpu(hub, tiny_model, overrides, modelyard):
