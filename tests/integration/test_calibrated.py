@@ -57,8 +57,16 @@ def test_a_recipe_file_runs_to_deployed(modelyard, overrides):
 
 
 @pytest.mark.long
-def test_a_recipe_gives_the_same_weights_each_time(modelyard, overrides):
-    settings = ["quantization=recipe", "quantization.file=gptq.yaml", *overrides, "quantization.calibration.samples=32"]
+@pytest.mark.parametrize(
+    "mode",
+    [
+        ["quantization=recipe", "quantization.file=gptq.yaml"],
+        ["quantization=w4a16_opt"],
+        ["quantization=w4a16_tuned", "quantization.iterations=4"],
+    ],
+)
+def test_a_calibrated_mode_gives_the_same_weights_each_time(modelyard, overrides, mode):
+    settings = [*mode, *overrides, "quantization.calibration.samples=32"]
     first, second = (
         Path(modelyard.json("upload", *settings, f"storage.uri={modelyard.cwd / store}")["artifact"]["uri"])
         for store in ("one", "another")
