@@ -7,7 +7,6 @@ import math
 import random
 import sys
 import tempfile
-import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import combinations, product
@@ -28,6 +27,7 @@ from runner.results.evaluation import EvaluationResult
 from runner.results.race import Entrant, Race
 from runner.results.result import Gate, Verdict
 from runner.results.stress import Round, StressResult
+from runner.signals import wait_until_interrupted
 from runner.stress.statistics import Sample, summarise
 from testbed import tiny
 from testbed.entered import enter
@@ -187,7 +187,7 @@ def main(port: int) -> None:
             suppress(KeyboardInterrupt),
         ):
             print(f"The dashboard is at {url}/. Ctrl-C stops it.", flush=True)
-            threading.Event().wait()
+            wait_until_interrupted()
 
 
 if __name__ == "__main__":

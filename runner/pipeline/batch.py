@@ -3,7 +3,7 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +18,7 @@ from runner.pipeline.reporter import Display
 from runner.pipeline.run import Outcome, judge_again, run_submission
 from runner.planning.plan import Plan
 from runner.registry.registry import Registry
+from runner.signals import as_they_end
 
 OnClaim = Callable[[str, str], None]
 """Is told a variant's name and its submission id, before the variant's run begins."""
@@ -115,10 +116,10 @@ class Batch:
                 has_its_id[name].set()
 
         pool = ThreadPoolExecutor(self.max_parallel)
-        # Each thread starts from this one's context, so it is fenced by the fleet's lease too.
-        running = {name: pool.submit(copy_context().run, run_in_turn, name) for name in order}
         try:
-            wait(running.values())
+            # Each thread starts from this one's context, so it is fenced by the fleet's lease too.
+            running = {name: pool.submit(copy_context().run, run_in_turn, name) for name in order}
+            list(as_they_end(running.values()))
         except KeyboardInterrupt:
             pool.shutdown(wait=False, cancel_futures=True)
             for event in interruptions.values():

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import takewhile
 
@@ -10,6 +10,7 @@ from runner.artifacts.store import Receipt
 from runner.checkpoint.source import Source
 from runner.jobs import Report
 from runner.processes import cores
+from runner.signals import as_they_end
 from runner.storage.folder import Chunk, Folder
 from runner.uploader.digests import Digest, Verifier, WrongBytes
 from runner.uploader.output import Output, Shard
@@ -61,7 +62,7 @@ def write_output(
 
         running = [writers.submit(write_shards, names) for names in _by_source_file(output) if shards.keys() & names]
         running += [writers.submit(copy, name, source) for name, source in output.copied.items()]
-        written = {name: receipt for future in as_completed(running) for name, receipt in future.result().items()}
+        written = {name: receipt for future in as_they_end(running) for name, receipt in future.result().items()}
     return {name: finished[name] for name in output.shards.keys() - shards.keys()} | written | _texts(output, folder)
 
 

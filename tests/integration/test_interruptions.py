@@ -1,4 +1,8 @@
+import os
 import signal
+import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -16,6 +20,32 @@ def test_a_signal_stops_what_the_run_started(modelyard, tiny_model, stop, marker
     assert run.stderr.read() == "Error: Interrupted.\nThe same command carries on from here.\n"
     assert modelyard.processes() == []
     assert modelyard.record("status")["status_history"][-1]["reason"] == "an interruption"
+
+
+def signal_through_another_thread(process, stop):
+    """Any thread may catch a process's signal. Linux offers it first to the thread whose id it was sent to."""
+    if sys.platform != "linux":
+        pytest.skip("only Linux lets a test choose the thread")
+    time.sleep(1)  # for the main thread to begin its wait
+    _main, oldest_other, *_ = Path(f"/proc/{process.pid}/task").iterdir()
+    os.kill(int(oldest_other.name), stop)
+
+
+def test_a_sweep_stops_whichever_thread_catches_the_signal(modelyard, tiny_model):
+    run = modelyard.start("-m", f"model.repo={tiny_model}", *QUICK, "stress.requests=9999", "generation.top_k=10,20")
+    read_until(run, "round 1 of")
+    signal_through_another_thread(run, signal.SIGINT)
+    assert run.wait(60) == 130
+    assert modelyard.processes() == []
+    records = modelyard.json("status")["submissions"]
+    assert [record["status_history"][-1]["reason"] for record in records] == ["an interruption"] * 2
+
+
+def test_the_gateway_stops_whichever_thread_catches_the_signal(modelyard):
+    server = modelyard.start("serve", "--port=0")
+    read_until(server, "Ctrl-C stops it")
+    signal_through_another_thread(server, signal.SIGTERM)
+    assert server.wait(60) == 0
 
 
 @pytest.mark.long

@@ -11,6 +11,7 @@ from runner.gateway.server import running_gateway
 from runner.lifecycle.manager import manage
 from runner.processes import allow_many_files
 from runner.registry.registry import Registry
+from runner.signals import wait_until_interrupted
 
 _DRAIN_SECONDS = 30
 
@@ -32,5 +33,5 @@ def main(arguments: Namespace, output: Output) -> None:
         with suppress(KeyboardInterrupt):
             output.result({"url": url}, f"The dashboard is at {url}/ and OpenAI's API at {url}/v1. Ctrl-C stops it.")
             sys.stdout.flush()
-            stop.wait()
+            wait_until_interrupted()
         stop.set()
