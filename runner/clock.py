@@ -8,6 +8,8 @@ from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Protocol
 
+from runner import signals
+
 interruption: ContextVar[threading.Event | None] = ContextVar("interruption", default=None)
 """Setting a thread's event interrupts it once, so that its clean-up can still wait for things."""
 
@@ -35,7 +37,7 @@ class SystemClock:
     def sleep(self, seconds: float) -> None:
         event = interruption.get()
         if event is None:
-            time.sleep(seconds)
+            signals.sleep(seconds)
         elif event.wait(seconds):
             event.clear()
             raise KeyboardInterrupt

@@ -31,7 +31,7 @@ def interruptibly(work: Callable[[], T]) -> T:
 
 def interruptible(items: Iterable[T], tick: float = float("inf")) -> Iterator[T | None]:
     """Yields the items of a source that blocks, and None whenever it has been silent for `tick` seconds."""
-    passed: queue.SimpleQueue[tuple[T] | None] = queue.SimpleQueue()
+    passed: queue.Queue[tuple[T] | None] = queue.Queue()  # a SimpleQueue loses its timeout after Ctrl-Z
     wanted = True
 
     def pump() -> None:
