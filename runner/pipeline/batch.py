@@ -104,6 +104,7 @@ class Batch:
         """Ctrl-C reaches every thread, and each cleans up after itself."""
         interruptions = {name: threading.Event() for name in order}
         has_its_id = {name: threading.Event() for name in order}
+        stopping = threading.Event()
         before = {later: earlier for earlier, later in pairwise(order)}
 
         def run_in_turn(name: str) -> Outcome:
@@ -111,6 +112,8 @@ class Batch:
             try:
                 if name in before:  # so that version numbers go in order
                     has_its_id[before[name]].wait()
+                if stopping.is_set():
+                    raise KeyboardInterrupt
                 return run_one(name, has_its_id[name].set)
             finally:
                 has_its_id[name].set()
@@ -121,7 +124,7 @@ class Batch:
             running = {name: pool.submit(copy_context().run, run_in_turn, name) for name in order}
             list(as_they_end(running.values()))
         except KeyboardInterrupt:
-            pool.shutdown(wait=False, cancel_futures=True)
+            stopping.set()  # a variant that was cancelled instead would leave the next one waiting for its id
             for event in interruptions.values():
                 event.set()
             raise

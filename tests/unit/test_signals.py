@@ -5,6 +5,7 @@ from concurrent.futures import Future
 
 import pytest
 
+from runner.pipeline.batch import Batch
 from runner.signals import as_they_end, wait_until_interrupted
 from runner.threads import interruptible, interruptibly, pause
 from runner.uploader.upload import upload
@@ -76,3 +77,23 @@ def test_an_upload_acts_on_a_signal_that_a_writer_catches_without_waiting_for_it
     with pytest.raises(KeyboardInterrupt):
         upload(spec(tiny_model, tmp_path / "artifact"), report)
     assert acted_on == [True]
+
+
+def test_no_variant_starts_once_its_sweep_is_interrupted(handled):
+    """The second has a thread and waits for the first to get its id. The others have no thread yet."""
+    started, cleaned_up = [], []
+
+    def run_one(name, has_its_id):
+        started.append(name)
+        try:
+            if name == "first":
+                catch_a_signal_on_this_thread(handled)
+                pause(PATIENCE)
+        except KeyboardInterrupt:
+            cleaned_up.append(name)
+            raise
+
+    batch = Batch(registry=None, gateway_url="", display=None, max_parallel=2)
+    with pytest.raises(KeyboardInterrupt):
+        batch._on_threads(["first", "second", "third", "fourth"], run_one)
+    assert started == cleaned_up == ["first"]
