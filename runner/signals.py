@@ -12,7 +12,8 @@ from concurrent.futures import Future
 from typing import TypeVar
 
 T = TypeVar("T")
-_SECONDS_BETWEEN_WAKES = 0.02
+_SECONDS_BETWEEN_WAKES = 0.1
+_SECONDS_BETWEEN_LOOKS_AT_FUTURES = 0.02  # shorter, since it also delays their results
 
 
 def sleep(seconds: float) -> None:
@@ -32,5 +33,5 @@ def as_they_end(futures: Collection[Future[T]]) -> Iterator[Future[T]]:
         future.add_done_callback(ended.append)
     for _ in futures:
         while not ended:
-            time.sleep(_SECONDS_BETWEEN_WAKES)
+            time.sleep(_SECONDS_BETWEEN_LOOKS_AT_FUTURES)
         yield ended.popleft()
