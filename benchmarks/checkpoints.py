@@ -7,7 +7,8 @@ import torch
 import transformers
 
 from runner.checkpoint.checkpoint import INDEX, SINGLE_SHARD
-from runner.checkpoint.tensors import Tensor, encode_header
+from runner.checkpoint.tensors import encode_header
+from runner.formats.tensor import Tensor
 from testbed import tiny
 
 _SHAPE = {"hidden_size": 2048, "intermediate_size": 8192, "num_attention_heads": 16, "vocab_size": 32768}

@@ -9,7 +9,6 @@ from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from runner.clock import clock
-from runner.clock import interruption as interruption
 from runner.fencing import stop_if_lease_lost
 
 T = TypeVar("T")

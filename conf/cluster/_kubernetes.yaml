@@ -63,7 +63,6 @@ cluster:
     disk_gib: 10        # for its compile cache and its log
     drain_seconds: 30   # for open requests to finish when a pod is stopped
     health_path: null   # null: /health_generate in vLLM's own images from 0.35, else /health
-    pod_version: 2      # 1: without the three above, and whatever else docs/clusters.md lists under Upgrading
     security_context: {}  # the pod's, over what `restricted` sets; on AMD, the devices' supplementalGroups
     cache_claim: null   # a PersistentVolumeClaim for vLLM's compile cache
     env: {}

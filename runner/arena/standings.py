@@ -8,9 +8,9 @@ from dataclasses import astuple, dataclass
 from datetime import timedelta
 from typing import Any
 
+from runner.clock import now
 from runner.config.operations import ArenaSettings
 from runner.registry.registry import Registry
-from runner.registry.tables import now
 
 BoardRow = dict[str, Any]
 ELO = 400 / math.log(10)

@@ -30,10 +30,6 @@ Row = Mapping[str, Any]
 """A row's cells, by their column's name in lower case."""
 
 
-def read_votes(path: Path) -> list[Vote]:
-    return list(read_vote_list(path).votes)
-
-
 def read_vote_list(path: Path) -> VoteList:
     text = read_text(path, MAX_BYTES)
     rows = _json_rows(text, path) if text.lstrip().startswith(("{", "[")) else _csv_rows(text, path)

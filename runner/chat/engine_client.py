@@ -8,8 +8,7 @@ from typing import Any
 
 import aiohttp
 
-from runner.clusters.cluster import Endpoint
-from runner.clusters.cluster import Unreachable as Unreachable
+from runner.clusters.cluster import Endpoint, Unreachable
 from runner.clusters.connect import endpoint_of
 from runner.clusters.service import Service
 from runner.diagnosis import redacted

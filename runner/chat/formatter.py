@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from runner.chat.chat_template import ChatTemplate
 from runner.chat.conversation import Conversation, Turn
-from runner.chat.tokenizer import ReadFile, Tokenizer
+from runner.chat.tokenizer import Tokenizer
 from runner.chat.truncation import first_tokens, fit
 from runner.chat.turn_ends import AroundAReply, reply_form
+from runner.checkpoint.companions import ReadFile
 from runner.config.formatter import Formatter, fill
 from runner.errors import InputError
 

@@ -14,7 +14,7 @@ import tokenizers
 
 from runner.chat.disguise import any_of
 from runner.chat.tokenizer_files import read_tokenizer
-from runner.checkpoint.companions import ReadFile as ReadFile
+from runner.checkpoint.companions import ReadFile
 
 _CHARACTERS_KEPT = 1_000_000
 

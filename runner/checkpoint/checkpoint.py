@@ -11,12 +11,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from runner.checkpoint.adapter import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Adapter, Change, read_changes
+from runner.checkpoint.adapter import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Adapter, Change
 from runner.checkpoint.facts import quantized_as
 from runner.checkpoint.runs import refuse_a_run
-from runner.checkpoint.source import MAX_JSON_BYTES as MAX_JSON_BYTES
-from runner.checkpoint.source import FolderSource, Source, confirm_unchanged
-from runner.checkpoint.source import read_whole as read_whole
+from runner.checkpoint.source import FolderSource, Source, confirm_unchanged, read_whole
 from runner.checkpoint.tensors import StoredTensor, encode_header, read_header
 from runner.checkpoint.ties import Located
 from runner.errors import InputError
@@ -72,20 +70,13 @@ class Checkpoint:
     """Whether reading it takes transformers or PEFT."""
 
     @classmethod
-    def read(cls, source: Source, trust_remote_code: bool = False, base: Source | None = None) -> "Checkpoint":
-        """Reads the files as they are. `base` is here for programs of release 0.1: a run uses `read_trained`."""
-        weights = base or source
-        names = _shard_names(weights)
-        config = read_config(weights)
+    def read(cls, source: Source, trust_remote_code: bool = False) -> "Checkpoint":
+        """Reads the files as they are. `read_trained` also applies an adapter, and corrects what needs it."""
+        names = _shard_names(source)
+        config = read_config(source)
         with ThreadPoolExecutor(16) as pool:
-            shards = dict(zip(names, pool.map(lambda name: read_header(weights, name), names), strict=True))
-        companions = companion_files(weights, trust_remote_code)
-        if base is None:
-            return cls(source, source, config, shards, companions)
-        require_an_unquantized_base(source, base, config)
-        tensors = {tensor.name: tensor for shard in shards.values() for tensor in shard}
-        changes = read_changes(source, read_json(source, ADAPTER_CONFIG), tensors)
-        return cls(source, base, config, shards, companions | companion_files(source, False), changes)
+            shards = dict(zip(names, pool.map(lambda name: read_header(source, name), names), strict=True))
+        return cls(source, source, config, shards, companion_files(source, trust_remote_code))
 
     @property
     def tensors(self) -> Iterator[StoredTensor]:

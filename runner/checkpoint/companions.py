@@ -5,7 +5,8 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from runner.checkpoint.source import Source, SourceFile, read_whole
+from runner.checkpoint.files import SourceFile
+from runner.checkpoint.source import Source, read_whole
 from runner.errors import InputError, first_line
 
 ReadFile = Callable[[str], bytes | None]

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from runner.checkpoint.tensors import Tensor
 from runner.formats.catalog import detect_format
 from runner.formats.declaration import read_declaration
+from runner.formats.tensor import Tensor
 
 NOT_A_PARAMETER = re.compile(
     r"(_scale|_scale_inv|_zero_point|\.weight_shape|g_idx|[._]scales|\.qzeros"  # added by quantizers

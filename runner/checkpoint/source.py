@@ -16,8 +16,6 @@ from runner.storage.folder import open_folder
 from runner.storage.hashes import Stamp, known_sha256, read_sha256
 from runner.storage.location import Location
 
-__all__ = ["BucketSource", "FolderSource", "Source", "SourceFile", "open_source", "read_range", "read_whole"]
-
 MAX_JSON_BYTES = 100_000_000
 _WORTH_A_WORD = 2 * 10**9
 _log = logging.getLogger(__name__)

@@ -7,9 +7,7 @@ from typing import Any
 
 from runner.checkpoint.source import Source
 from runner.errors import InputError
-from runner.formats.tensor import FLOATS, ITEM_BYTES, Tensor
-
-__all__ = ["FLOATS", "ITEM_BYTES", "MAX_HEADER_BYTES", "StoredTensor", "Tensor", "encode_header", "read_header"]
+from runner.formats.tensor import ITEM_BYTES, Tensor
 
 MAX_HEADER_BYTES = 100_000_000  # the format's own limit
 _FIRST_READ = 1 << 16

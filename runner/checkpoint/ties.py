@@ -9,7 +9,8 @@ from typing import Any
 
 from runner.cache import recall, remember
 from runner.checkpoint.source import FolderSource, Source
-from runner.checkpoint.tensors import FLOATS, ITEM_BYTES, StoredTensor
+from runner.checkpoint.tensors import StoredTensor
+from runner.formats.tensor import FLOATS, ITEM_BYTES
 
 _SAMPLE = 1 << 14
 _SAMPLES = 5

@@ -9,8 +9,6 @@ from runner.cli.meter import Meter
 from runner.cli.output import Output, timestamped
 from runner.pipeline.reporter import Display, StageStatus, Unit, stage_line
 
-__all__ = ["Meter", "PipeDisplay", "showing", "showing_stage"]
-
 _SECONDS_BETWEEN_PROGRESS_LINES = 15
 
 

@@ -11,7 +11,6 @@ from runner.cli.display import PipeDisplay, showing
 from runner.cli.events import BatchScreen, show_event
 from runner.cli.output import Output, program
 from runner.errors import InputError, ModelyardError
-from runner.former_names import keep_former_names
 from runner.registry.registry import Registry
 from runner.reports.comparison import comparison
 from runner.reports.quality import read_measured, verdict
@@ -111,8 +110,3 @@ def _check_writable(csv: Path) -> None:
 def _next_steps(name: str) -> str:
     steps = (f'chat {name} "Hello! Who are you?"', f"status {name}", "serve", f"teardown {name}")
     return "\n".join([f"{name} is deployed. Try next:", *(f"  {program()} {step}" for step in steps)])
-
-
-keep_former_names(
-    __name__, run_and_report="runner.former.verbs:run_and_report", outcome_records="runner.former.verbs:outcome_records"
-)

@@ -11,6 +11,9 @@ from runner.config.cluster import ClusterConfig
 from runner.config.lenient import read_leniently
 from runner.storage.location import Location
 
+POD_VERSION = 2
+"""Part of the name of each service on Kubernetes. Raise it when the pod changes, so that the next run replaces them."""
+
 
 class Recorded(Stored):
     @classmethod

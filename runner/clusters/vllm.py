@@ -26,7 +26,8 @@ def operating_flags(service: Service, drain_seconds: int) -> list[str]:
 
 def operating_environment(service: Service, vendor: str | None) -> dict[str, str]:
     environment = {}
-    if service.artifact.is_s3:  # each rank would otherwise buffer up to 40 GB, and it has to hold a whole tensor
+    # Each rank would otherwise buffer up to 40 GB. It has to hold a whole tensor, so that size has to be known.
+    if service.artifact.is_s3 and service.largest_tensor_bytes:
         environment["RUNAI_STREAMER_MEMORY_LIMIT"] = str(max(_STREAMER_BYTES, service.largest_tensor_bytes + 2**20))
     if vendor == "amd":  # AMD's own kernels, which vLLM uses on the GPUs that have them
         environment["VLLM_ROCM_USE_AITER"] = "1"

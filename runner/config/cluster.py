@@ -180,7 +180,6 @@ class EnginePods(Pods):
     reward_replicas: Count
     shared_memory_gib: Positive
     cache_claim: Name | None
-    pod_version: Annotated[Literal[1, 2], Identity("service", old=1)] = 1
     drain_seconds: DrainSeconds = 30
     disk_gib: Annotated[Positive, Identity("service", old=10)] = 10
     health_path: Annotated[Annotated[str, Field(pattern="^/")] | None, Identity("service", old=None)] = None

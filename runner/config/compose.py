@@ -28,7 +28,6 @@ from runner.config.hydra_source import Composition, current
 from runner.config.normalise import normalise
 from runner.config.overrides import Overrides, parse_override
 from runner.config.problems import explain, names_no_model
-from runner.config.served import Submission
 from runner.config.strict import Strict
 from runner.config.yaml_file import KeyPath, yaml_text
 from runner.errors import InputError, first_line
@@ -44,10 +43,6 @@ class Composed:
     config: Config
     tree: dict[str, Any]
     arguments: tuple[str, ...]
-
-    @property
-    def submission(self) -> Submission:
-        return self.config
 
     @property
     def own_arguments(self) -> list[str]:

@@ -56,7 +56,7 @@ def normalise(tree: dict[str, Any]) -> dict[str, Any]:
         if isinstance(limit, dict):
             objectives |= {f"{name}_{part}": value for part, value in objectives.pop(name).items()}
     _cluster(_section(tree, "cluster"))
-    if _section(tree, "cluster", "engine").get("pod_version") == 2:
+    if _section(tree, "cluster").get("kind") == "kubernetes":
         _pass_on_the_stores_address(_section(tree, "storage"))
     if isinstance(tasks := _section(tree, "evaluation").get("tasks"), str | list):
         listed = [tasks] if isinstance(tasks, str) else tasks

@@ -17,7 +17,6 @@ from runner.config.evaluation import REWARD
 from runner.config.fleet import Entry, Fleet, read_fleet, read_sweep
 from runner.config.run_options import MAX_ENTRANTS, RunOptions
 from runner.config.search_space import Axis, SearchSpace
-from runner.config.served import Submission
 from runner.config.sweep import MAX_VARIANTS, check_count, expand
 from runner.errors import InputError, ModelyardError, suggest
 
@@ -33,10 +32,6 @@ class Variant:
     @property
     def config(self) -> Config:
         return self.composed.config
-
-    @property
-    def submission(self) -> Submission:
-        return self.config
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from runner.units import is_duration
 class Strict(BaseModel):
     """A section of the config. Its defaults are in conf/.
 
-    A key that a released section has gained also has its old value here, for programs that build the section.
+    A default here is what a stored config means if it lacks the key.
     """
 
     model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from runner.errors import InputError
 from runner.formats.tensor import Tensor
-from runner.storage.folder import Chunk
+from runner.storage.file_system import Chunk
 
 BITS: dict[str, Any] = {"BF16": np.uint16, "F16": np.int16, "F32": np.uint32}
 LARGEST = {"BF16": 3.39e38, "F16": 65504.0, "F32": float(np.finfo(np.float32).max)}

@@ -63,10 +63,6 @@ class Tokens:
         message = b"cookie " + cookie.encode(errors="replace")
         return {role: hmac.digest(token.encode(), message, "sha256").hex() for role, token in self.by_role.items()}
 
-    def cookie(self, role: Role) -> str:
-        """Returns the fixed cookie that release 0.1 set. The gateway no longer accepts it."""
-        return hmac.digest(self.by_role.get(role, "").encode(), b"session", "sha256").hex()
-
 
 def is_loopback(host: str | None) -> bool:
     try:

@@ -12,7 +12,6 @@ from runner.clusters.service import Deployment
 from runner.config.config import Config
 from runner.config.site import Site
 from runner.errors import InputError, ModelyardError, first_line
-from runner.former_names import former_keywords
 from runner.gateway.access import Tokens
 from runner.gateway.chat_app import create_chat_app
 from runner.gateway.listening import listening
@@ -20,7 +19,6 @@ from runner.registry.database import Database
 from runner.registry.registry import Registry
 
 
-@former_keywords(submissions="sites")
 def gateway_for(registry: Registry, sites: Sequence[Site]) -> AbstractContextManager[str]:
     """Yields the URL of the team's gateway, if one is configured, and else of one that lasts for the block."""
     if not sites:

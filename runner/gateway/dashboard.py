@@ -4,7 +4,6 @@ from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Response
 
-from runner.former_names import keep_former_names
 from runner.gateway.views import api_reference, comparing, conversations, costs, ratings, sign_in, submissions
 from runner.reports.document import STYLE
 
@@ -22,19 +21,3 @@ def static(name: str) -> Response:
         raise HTTPException(404, "There is no such file.")
     kind = "text/css" if name.endswith(".css") else "text/javascript"
     return Response("".join(path.read_text(encoding="utf-8") for path in _STATIC[name]), media_type=kind)
-
-
-keep_former_names(
-    __name__,
-    ANYONE="runner.gateway.views.rendering:ANYONE",
-    ADMIN="runner.gateway.views.rendering:ADMIN",
-    board="runner.gateway.views.ratings:board",
-    one="runner.gateway.views.submissions:one",
-    report="runner.gateway.views.submissions:report",
-    playground="runner.gateway.views.conversations:playground",
-    voting="runner.gateway.views.conversations:voting",
-    gpus="runner.gateway.views.costs:gpus",
-    docs="runner.gateway.views.api_reference:docs",
-    login_form="runner.gateway.views.sign_in:login_form",
-    login="runner.gateway.views.sign_in:login",
-)

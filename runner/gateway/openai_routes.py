@@ -15,8 +15,7 @@ from runner.chat.responder import Answer
 from runner.errors import ModelyardError
 from runner.gateway.access import chatter
 from runner.gateway.dispatch import Dispatch, Piece
-from runner.gateway.openai_request import ChatRequest as ChatRequest
-from runner.gateway.openai_request import StreamOptions as StreamOptions
+from runner.gateway.openai_request import ChatRequest
 from runner.gateway.refusals import Refused, openai_problem, status_of
 from runner.registry.tables import Json
 from runner.web import while_connected

@@ -6,9 +6,6 @@ from contextlib import closing, contextmanager
 from runner.config.site import Site
 from runner.gateway.access import Tokens
 from runner.gateway.app import create_app
-from runner.gateway.chat_gateway import authorization as authorization
-from runner.gateway.chat_gateway import gateway_for as gateway_for
-from runner.gateway.chat_gateway import private_gateway as private_gateway
 from runner.gateway.listening import listening
 from runner.registry.registry import Registry
 

@@ -8,7 +8,7 @@ from runner.pipeline.background import advance_jobs, stop_jobs_that_need_service
 from runner.pipeline.release import remove_unheld
 from runner.registry.leases import submission_lease
 from runner.registry.registry import Registry
-from runner.registry.statuses import Cause as Cause
+from runner.registry.statuses import Cause
 from runner.registry.stored import stored_config
 from runner.registry.submissions import Protections
 

@@ -15,7 +15,6 @@ from runner.clusters.service import Job
 from runner.config.config import Config
 from runner.diagnosis import redacted
 from runner.errors import InputError, ModelyardError
-from runner.former_names import former_keywords
 from runner.jobs import Event
 from runner.pipeline.background import stop_job
 from runner.pipeline.repair import discard_if_damaged, replace_engines
@@ -57,7 +56,6 @@ class Ensured:
         )
 
 
-@former_keywords(submission="config")
 def ensure_artifact(
     planned: ArtifactPlan,
     config: Config,

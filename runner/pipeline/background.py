@@ -10,7 +10,6 @@ from runner.clusters.cluster import JobOutput, Say
 from runner.clusters.connect import cluster_of, on_another_machine
 from runner.clusters.service import Deployment, Job
 from runner.errors import ModelyardError
-from runner.former_names import keep_former_names
 from runner.jobs import Event
 from runner.pipeline.job_kinds import JOB_KINDS
 from runner.pipeline.reporter import Reporter
@@ -193,6 +192,3 @@ def _outcome(row: JobRow, last: Event, output: JobOutput) -> JobResult:
 def _conclude(registry: Registry, row: JobRow, outcome: JobResult) -> None:
     if row.purpose in JOB_KINDS:
         registry.jobs.conclude(row, JOB_KINDS[row.purpose].result_type, outcome)
-
-
-keep_former_names(__name__, undisturbed="runner.pipeline.background:exclusive_load_lease")

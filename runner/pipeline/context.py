@@ -6,12 +6,10 @@ from dataclasses import dataclass, field
 from runner.clusters.cluster import Cluster
 from runner.clusters.service import Deployment, Service
 from runner.config.config import Config
-from runner.former_names import keep_former_names
 from runner.pipeline.reporter import Reporter
 from runner.planning.artifact import ArtifactPlan
 from runner.planning.plan import Plan
 from runner.registry.registry import Registry
-from runner.registry.tables import Json
 
 
 @dataclass(frozen=True)
@@ -29,11 +27,6 @@ class Subject:
     def of(submission_id: str, plan: Plan, registry: Registry) -> "Subject":
         return Subject(submission_id, plan.config, plan.deployment(registry.id), registry)
 
-    @property
-    def submission(self) -> Config:
-        """This is the name that release 0.1 had for the config."""
-        return self.config
-
 
 @dataclass(frozen=True)
 class Trial(Subject):
@@ -41,10 +34,6 @@ class Trial(Subject):
 
     reporter: Reporter
     gateway_url: str
-
-    def record(self, key: str, result: Json | None) -> None:
-        """Stores a result at once, outside any trial. A stage returns its result instead."""
-        self.registry.submissions.set_result(self.submission_id, key, result)
 
     def located(self) -> Deployment:
         return self.deployment
@@ -78,6 +67,3 @@ class Context(Trial):
             reward=locate(reward, self.plan.reward) if reward and self.plan.reward else None,
             guard=locate(guard, self.plan.guard) if guard and self.plan.guard else None,
         )
-
-
-keep_former_names(__name__, Done="runner.pipeline.stage:Done")

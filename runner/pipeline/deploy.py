@@ -8,7 +8,6 @@ from runner.clusters.connect import endpoint_of, way_to_engines
 from runner.clusters.service import Deployment, Service
 from runner.clusters.start_failure import StartFailed
 from runner.errors import InputError, ModelyardError
-from runner.former_names import keep_former_names
 from runner.pipeline.background import exclusive_load_lease
 from runner.pipeline.context import Context, Subject
 from runner.pipeline.in_place import predecessor, replace_in_place
@@ -189,6 +188,3 @@ def _probe(context: Context, service: Service) -> None:
                 raise Unreachable(error.cause, way_to_engines(service.cluster) or error.fix) from None
         pause(0.5)
         context.cluster.wait_until_ready(service, context.reporter.log)
-
-
-keep_former_names(__name__, deploy="runner.former.stages:deploy")

@@ -10,9 +10,7 @@ from runner.chat.tokenizer import Tokenizer
 from runner.clusters.service import Service
 from runner.config.served import Fidelity
 from runner.errors import ModelyardError
-from runner.evaluation.passage import PASSAGE as PASSAGE
-from runner.evaluation.passage import PASSAGE_VERSION as PASSAGE_VERSION
-from runner.former_names import keep_former_names
+from runner.evaluation.passage import PASSAGE, PASSAGE_VERSION
 from runner.pipeline.background import exclusive_load_lease
 from runner.pipeline.context import Context, Subject
 from runner.pipeline.deploy import Deploy
@@ -140,10 +138,3 @@ def _perplexity(service: Service, tokens: list[int]) -> float:
     if math.isnan(loss):  # it would pass every limit
         raise ModelyardError(f"{service.name} did not score the passage.", "See `logs ID --engine`.")
     return math.exp(min(loss, 50))
-
-
-keep_former_names(
-    __name__,
-    check_weights="runner.former.stages:check_weights",
-    check_perplexity="runner.former.stages:check_perplexity",
-)

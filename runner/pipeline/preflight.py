@@ -10,11 +10,9 @@ from runner.config.cluster import KubernetesCluster
 from runner.config.site import Site
 from runner.config.storage import Storage
 from runner.errors import ModelyardError
-from runner.former_names import former_keywords
 from runner.storage.folder import open_folder
 
 
-@former_keywords(submission="site")
 def site_checks(site: Site, try_writing: bool = False) -> Iterator[Check]:
     cluster = site.cluster
     yield from attempt("context", lambda: connect(cluster).checks())

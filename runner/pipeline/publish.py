@@ -3,7 +3,6 @@
 from runner.artifacts.store import Artifact
 from runner.config.site import Site
 from runner.errors import ModelyardError
-from runner.former_names import former_keywords
 from runner.pipeline.background import advance_jobs, queue_job
 from runner.pipeline.context import Context
 from runner.pipeline.reporter import Reporter
@@ -28,7 +27,6 @@ class Publish(NeedsTheWeights):
         return Done()
 
 
-@former_keywords(submission="site")
 def publish(planned: ArtifactPlan, artifact: Artifact, site: Site, registry: Registry, reporter: Reporter) -> None:
     hub, source, recipe = site.hub, planned.spec.source, planned.spec.recipe
     if hub.org is None or recipe.mode == "none":

@@ -7,9 +7,8 @@ from runner.clusters.cluster import Say
 from runner.clusters.connect import cluster_of
 from runner.clusters.service import Service
 from runner.errors import InputError, ModelyardError
-from runner.former_names import keep_former_names
 from runner.pipeline.reporter import Reporter
-from runner.registry.holds import service_row as service_row
+from runner.registry.holds import service_row
 from runner.registry.leases import Taken, service_lease
 from runner.registry.registry import Registry
 
@@ -78,8 +77,3 @@ def resize(registry: Registry, name: str) -> bool:
                 registry.holds.respecify(service_row(wanted))
                 return True
     return False
-
-
-keep_former_names(
-    __name__, release="runner.former.stages:release", refuse_a_twin="runner.pipeline.release:reject_duplicate_service"
-)

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from runner.checkpoint.facts import architecture
 from runner.clusters.connect import connect
 from runner.errors import ModelyardError
-from runner.former_names import keep_former_names
 from runner.pipeline.assessment import Assessment, assess, result_stages, store_gates
 from runner.pipeline.background import advance_jobs
 from runner.pipeline.context import Context, Subject, Trial
@@ -155,6 +154,3 @@ def _keep(context: Context, row: SubmissionRow, assessment: Assessment) -> None:
     else:
         context.reporter.log(f"{row.id} is already deployed; its settings were updated", important=True)
     clean_up(context, ending)
-
-
-keep_former_names(__name__, STAGES="runner.former.stages:STAGES_BY_NAME")

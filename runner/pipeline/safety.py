@@ -6,7 +6,6 @@ from runner.clusters.service import Job
 from runner.config.identity import added_identity, marked_keys
 from runner.config.safety import ClassifierSafety, GuardSafety, NoSafety, Safety, Scoring
 from runner.errors import InputError, ModelyardError
-from runner.former_names import keep_former_names
 from runner.pipeline.background import queue_job, stop_job, wait_for_jobs
 from runner.pipeline.context import Context, Subject, Trial
 from runner.pipeline.stage import Done, ResultStage
@@ -135,12 +134,3 @@ def await_score(trial: Trial) -> SafetyResult:
     if result is None or expected is None or result.key != expected.key:
         raise ModelyardError(f"Another command has scored {trial.submission_id} meanwhile.", "Run this one again.")
     return result
-
-
-keep_former_names(
-    __name__,
-    safety="runner.former.stages:safety",
-    start_scoring="runner.former.stages:start_scoring",
-    wait_for_score="runner.former.stages:wait_for_score",
-    gate="runner.former.stages:gate",
-)

@@ -2,7 +2,6 @@
 
 from runner.config.identity import added_identity, without_added_keys
 from runner.errors import ModelyardError
-from runner.former_names import keep_former_names
 from runner.pipeline.context import Context, Subject, Trial
 from runner.pipeline.load_test import run_load_test, why_it_failed
 from runner.pipeline.stage import Done, ResultStage
@@ -124,13 +123,3 @@ def _advice(cause: str, submission_id: str) -> str:
     if cause.startswith("degenerate"):
         return f"Compare with quantization=none. `report {submission_id}` has the replies."
     return "Look at the server's log, and run again."
-
-
-keep_former_names(
-    __name__,
-    stress="runner.former.stages:stress",
-    verdict="runner.former.stages:verdict",
-    load_test="runner.former.stages:load_test",
-    measure="runner.pipeline.load_test:measure",
-    conclude="runner.pipeline.load_test:conclude",
-)

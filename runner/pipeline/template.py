@@ -1,7 +1,6 @@
 """VLLMTemplater: renders each service, and keeps the result in the log."""
 
 from runner.clusters.connect import render
-from runner.former_names import keep_former_names
 from runner.pipeline.context import Context
 from runner.pipeline.stage import Done, Stage
 
@@ -13,6 +12,3 @@ class RenderServices(Stage):
         for service in context.located().services:
             context.reporter.store(render(service))
         return Done(context.deployment.model.name)
-
-
-keep_former_names(__name__, template="runner.former.stages:template")

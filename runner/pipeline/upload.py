@@ -2,7 +2,6 @@
 
 from runner.artifacts.store import Artifact
 from runner.errors import ModelyardError
-from runner.former_names import keep_former_names
 from runner.pipeline.artifacts import ensure_artifact
 from runner.pipeline.context import Context, Subject
 from runner.pipeline.fidelity import TRY_ANOTHER_MODE
@@ -57,6 +56,3 @@ class UploadRewardModel(NeedsTheWeights):
         for planned in filter(None, [context.plan.reward, context.plan.guard]):
             ensure_artifact(planned, context.config, context.registry, context.reporter)
         return Done()
-
-
-keep_former_names(__name__, upload="runner.former.stages:upload")

@@ -5,7 +5,6 @@ import json
 from runner.checkpoint.checkpoint import CONFIG
 from runner.checkpoint.facts import group_size, quantized_as
 from runner.config.cluster import KubernetesCluster
-from runner.former_names import keep_former_names
 from runner.pipeline.artifacts import ensure_artifact
 from runner.pipeline.context import Context, Subject
 from runner.pipeline.stage import Done, Stage
@@ -37,6 +36,3 @@ class PrepareForAmd(Stage):
             ensured = ensure_artifact(planned, plan.config, context.registry, context.reporter, spec)
             summary += f"; {ensured} at the site" if planned is plan.model else ""
         return Done(summary)
-
-
-keep_former_names(__name__, upload_amd="runner.former.stages:upload_amd")

@@ -7,9 +7,9 @@ from runner.artifacts.manifest import Origin, Recipe
 from runner.artifacts.store import Artifact
 from runner.checkpoint.checkpoint import Checkpoint, has_an_adapter_beside_whole_weights
 from runner.checkpoint.facts import count_parameters, group_size, quantized_as
-from runner.checkpoint.tensors import Tensor
 from runner.config.config import Config
 from runner.config.quantization import Calibrated, Quantization
+from runner.formats.tensor import Tensor
 from runner.formats.weight_format import WeightFormat
 from runner.planning.hub_copies import trusted_copy
 from runner.planning.keys import artifact_key, readable

@@ -53,8 +53,7 @@ class GpuPlan:
 def plan_gpus(
     artifact: ArtifactPlan, cluster: KubernetesCluster, max_model_len: int, adapter_bytes: int = 0
 ) -> GpuPlan:
-    """Pods of version 1 keep the first release's estimate, or an upgrade could give a live service more GPUs."""
-    working = working_bytes(cluster.gpu) if cluster.engine.pod_version > 1 else WORKING_BYTES
+    working = working_bytes(cluster.gpu)
     usual = fit(artifact, cluster.gpu, cluster.engine.args, max_model_len, working=working, adapter_bytes=adapter_bytes)
     if usual.fits is not False:
         return usual

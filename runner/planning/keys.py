@@ -9,7 +9,6 @@ from typing import Any
 from runner.artifacts.manifest import FORMAT_VERSION, Recipe
 from runner.config.config import Config
 from runner.config.identity import added_identity, without_added_keys
-from runner.former_names import former_keywords
 
 _GENERATION = (
     "temperature",
@@ -41,7 +40,6 @@ def artifact_key(source_digest: str, recipe: Recipe) -> str:
     return key("artifact/1", FORMAT_VERSION, source_digest, recipe.model_dump(exclude_none=True))
 
 
-@former_keywords(submission="config")
 def fingerprint(config: Config, model_key: str, reward_key: str | None, repo: str | None = None) -> str:
     """The artifact keys stand for the source files and the recipe. `repo` stands in for a folder's path."""
     reward = config.reward

@@ -2,14 +2,16 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
-from runner.clusters.service import Deployment, Service, SharedAdapter
+from pydantic import BaseModel
+
+from runner.clusters.service import POD_VERSION, Deployment, Service, SharedAdapter
+from runner.config.cluster import ClusterConfig
 from runner.config.config import Config
 from runner.config.identity import added_identity
 from runner.config.safety import GuardSafety
-from runner.config.served import Submission
 from runner.errors import InputError
-from runner.former_names import keep_former_names
 from runner.planning import keys
 from runner.planning.artifact import ArtifactPlan
 from runner.planning.gpus import GpuPlan
@@ -47,10 +49,6 @@ class Plan:
     _deployments: dict[str, Deployment] = field(default_factory=dict, compare=False, repr=False)
 
     @property
-    def submission(self) -> Submission:
-        return self.config
-
-    @property
     def loaded(self) -> ArtifactPlan:
         """The artifact that the chat engine starts with."""
         return self.sharing.base if self.sharing else self.model
@@ -81,7 +79,7 @@ class Plan:
         config, cluster = self.config, self.config.cluster
         if config.model.url:
             return Deployment(model=remote_service(config, registry_id), reward=None)
-        model, added_to_cluster = self._chat_service(registry_id), added_identity(cluster, "service")
+        model, added_to_cluster = self._chat_service(registry_id), _added_to_a_name(cluster, cluster, "")
         guard = None
         if self.guard and isinstance(config.safety, GuardSafety):
             count, types = (self.guard_gpu.count, self.guard_gpu.fitting_types) if self.guard_gpu else (0, ())
@@ -111,7 +109,7 @@ class Plan:
         config, cluster, sharing = self.config, self.config.cluster, self.sharing
         owner = self.fingerprint if config.serving.dedicated else None
         gpus, types = (self.gpu.count, self.gpu.fitting_types) if self.gpu else (0, ())
-        added = [*added_identity(config, "service"), *([sharing.slots.model_dump()] if sharing else [])]
+        added = [*_added_to_a_name(config, cluster, "cluster."), *([sharing.slots.model_dump()] if sharing else [])]
         added += [{"swaps": True}] if self.model_shape else []
         window = config.serving.max_model_len
         model = service(self.loaded, cluster, "generate", window, gpus, registry_id, owner, added, types)
@@ -141,4 +139,9 @@ def settled_cause(row: SubmissionRow, plan: Plan, registry_id: str, kind: str) -
     return row.retired_because if (kind == "fleet" or plan.config.race.enabled) and has_lost(row) else None
 
 
-keep_former_names(__name__, distinct="runner.planning.twins:distinct")
+def _added_to_a_name(section: BaseModel, cluster: ClusterConfig, path_to_the_cluster: str) -> list[dict[str, Any]]:
+    """Returns the section's marked keys that name a service. On Kubernetes, the pod's version is one of them."""
+    added = added_identity(section, "service")
+    if cluster.kind != "kubernetes":
+        return added
+    return [{f"{path_to_the_cluster}engine.pod_version": POD_VERSION} | (added[0] if added else {})]

@@ -7,9 +7,10 @@ from pathlib import Path
 from runner.checkpoint.accounting import account
 from runner.checkpoint.adapting import adapted
 from runner.checkpoint.checkpoint import CONFIG, Checkpoint, has_an_adapter_beside_whole_weights, named_base
+from runner.checkpoint.files import SourceFile
 from runner.checkpoint.names import by_name
 from runner.checkpoint.runs import refuse_a_run
-from runner.checkpoint.source import FolderSource, Source, SourceFile, open_source
+from runner.checkpoint.source import FolderSource, Source, open_source
 from runner.checkpoint.trained import read_trained
 from runner.config.served import Model
 from runner.errors import InputError, ModelyardError, NoAccess

@@ -8,10 +8,7 @@ from runner.checkpoint.families import family_of
 from runner.config.quantization import PlainQuantization, Quantization, RecipeQuantization
 from runner.errors import InputError
 from runner.formats.catalog import format_named
-from runner.formats.w4a16 import W4A16
 from runner.uploader.families import find_layers, require_a_usable_format
-
-GROUP_SIZES = W4A16.group_sizes
 
 
 def choose_recipe(checkpoint: Checkpoint, quantization: Quantization) -> tuple[Recipe, list[str]]:

@@ -10,9 +10,9 @@ from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.facts import group_size, quantized_as
 from runner.checkpoint.layers import language_settings
 from runner.checkpoint.plain_families import is_not_loaded
-from runner.checkpoint.tensors import FLOATS, Tensor
 from runner.formats.catalog import format_named, original_weight
 from runner.formats.declaration import read_declaration
+from runner.formats.tensor import FLOATS, Tensor
 from runner.uploader.output import layers_to_quantize
 
 _NO_LINEAR_LAYER = re.compile(

@@ -7,8 +7,9 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, delete, exists, or_, select
 from sqlalchemy.orm import Session
 
+from runner.clock import now
 from runner.registry.database import Database, reads, writes
-from runner.registry.tables import BattleRow, BattleTextRow, Json, now
+from runner.registry.tables import BattleRow, BattleTextRow, Json
 
 _PAGE = 500
 _LONGEST_NAME = 200

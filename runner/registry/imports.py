@@ -10,10 +10,11 @@ from typing import Literal
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
+from runner.clock import now
 from runner.errors import InputError
 from runner.registry.database import Database, reads, writes
 from runner.registry.statuses import Conflict
-from runner.registry.tables import BattleRow, ImportRow, PairRow, VoteFileRow, now
+from runner.registry.tables import BattleRow, ImportRow, PairRow, VoteFileRow
 from runner.registry.tallies import count_votes, take_back_votes
 from runner.registry.vote_lists import StoredVotes, Vote, VoteList
 

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from sqlalchemy import delete, select, update
+from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
+from runner.clock import now
 from runner.registry.database import Database, reads, writes
-from runner.registry.tables import ActionRow, Json, LogRow, RoundRow, StageRow, StatusChangeRow, now
+from runner.registry.tables import ActionRow, Json, LogRow, RoundRow, StageRow, StatusChangeRow
 
 Entry = TypeVar("Entry", StageRow, StatusChangeRow, RoundRow)
 
@@ -26,10 +27,6 @@ class Journal:
     def lines(self, session: Session, submission_id: str, after: int = 0) -> list[LogRow]:
         query = select(LogRow).where(LogRow.submission_id == submission_id, LogRow.number > after)
         return list(session.scalars(query.order_by(LogRow.number)))
-
-    @writes
-    def clear_stages(self, session: Session, submission_id: str) -> None:
-        session.execute(delete(StageRow).filter_by(submission_id=submission_id))
 
     @writes
     def start_stage(self, session: Session, submission_id: str, name: str) -> int:

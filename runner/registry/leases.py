@@ -24,7 +24,6 @@ from runner.registry.database import LEASE_LIFETIME, Database, database_time, re
 from runner.registry.tables import LeaseRow
 from runner.threads import pause
 
-LIFETIME = LEASE_LIFETIME
 Waiting = Callable[[str], None]
 """Is told who holds the lease that the caller has to wait for."""
 
@@ -86,7 +85,7 @@ def require_own_or_free(session: Session, name: str) -> None:
 
 def grant(session: Session, name: str, token: str) -> None:
     me = ProcessId.of(os.getpid())
-    expires = database_time(session) + LIFETIME
+    expires = database_time(session) + LEASE_LIFETIME
     session.merge(
         LeaseRow(name=name, token=token, host=_this_host(), pid=me.pid, process_started=me.started, expires=expires)
     )
@@ -116,7 +115,7 @@ class Leases:
         try:
             if not granted:
                 self._wait_for(lease, waiting)
-            with fenced_by(lease), clock.get().every(LIFETIME.total_seconds() / 6, partial(self._renew, lease)):
+            with fenced_by(lease), clock.get().every(LEASE_LIFETIME.total_seconds() / 6, partial(self._renew, lease)):
                 yield
         finally:
             with suppress(ModelyardError):  # then it expires
@@ -162,7 +161,9 @@ class Leases:
         if lease.lost:
             return
         with suppress(ModelyardError), self.database.write(fenced=False) as session:
-            renewal = update(LeaseRow).filter_by(token=lease.token).values(expires=database_time(session) + LIFETIME)
+            renewal = (
+                update(LeaseRow).filter_by(token=lease.token).values(expires=database_time(session) + LEASE_LIFETIME)
+            )
             if session.scalar(renewal.returning(LeaseRow.name)) is None:
                 lease.lost = lease.name
 

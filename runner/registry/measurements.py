@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from runner.clock import now
 from runner.registry.database import Database, reads, writes
-from runner.registry.tables import Json, MeasurementRow, now
+from runner.registry.tables import Json, MeasurementRow
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from datetime import datetime
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
+from runner.clock import now
 from runner.config.lenient import read_leniently
 from runner.registry.database import Database, reads, writes
-from runner.registry.tables import PairRow, RaceRow, SubmissionRow, now
+from runner.registry.tables import PairRow, RaceRow, SubmissionRow
 from runner.results.race import Race
 
 RACES_LEASE = "races/the races"

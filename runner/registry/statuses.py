@@ -8,7 +8,7 @@ from runner.clock import now
 from runner.errors import ModelyardError
 from runner.registry.leases import require_own_or_free, submission_lease
 from runner.registry.tables import LogRow, StatusChangeRow, SubmissionRow
-from runner.results.record import Status as Status
+from runner.results.record import Status
 
 LIVE: tuple[Status, ...] = ("pending", "deployed", "inactive")
 NEXT: dict[str, tuple[Status, ...]] = {

@@ -19,14 +19,11 @@ from runner.registry.folders import digests_of_the_same_files
 from runner.registry.holds import release
 from runner.registry.ids import slug, submission_id
 from runner.registry.leases import grant, submission_lease
-from runner.registry.statuses import LIVE as LIVE
-from runner.registry.statuses import Cause, change_status, expect_status, log_status
-from runner.registry.statuses import Status as Status
+from runner.registry.statuses import LIVE, Cause, change_status, expect_status, log_status
 from runner.registry.stored import Health, live_deployment
-from runner.registry.stored import pinned_config as pinned_config
-from runner.registry.stored import stored_config as stored_config
 from runner.registry.tables import HoldRow, Json, ServiceRow, StageRow, SubmissionRow
 from runner.registry.usage import charge
+from runner.results.record import Status
 from runner.results.result import Verdict
 
 _NOT_TEXT_TO_POSTGRES = r"\\u(0000|[dD][89a-fA-F][0-9a-fA-F]{2})"
@@ -199,7 +196,7 @@ class Submissions:
 
     @writes
     def set_result(self, session: Session, name: str, key: str, result: Json | None) -> None:
-        """Stores a result as it is given, for programs that write their own. A stage's goes through its trial."""
+        """Stores a result as it is given, for made-up data. A stage's goes through its trial."""
         row = row_to_change(session, name)
         row.results = {field: value for field, value in (row.results | {key: result}).items() if value is not None}
 

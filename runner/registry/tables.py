@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, MetaData, String, TypeDecorator
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from runner.clock import now as now
+from runner.clock import now
 
 Json = dict[str, Any]
 """A JSON cell as it is stored. `stored.py` reads these into types."""

@@ -9,13 +9,13 @@ from typing import Any
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
+from runner.clock import now
 from runner.registry.battle_texts import Texts, delete_texts, keep_texts
 from runner.registry.database import Database, reads, writes
 from runner.registry.imports import Imports
-from runner.registry.tables import BattleRow, BattleTextRow, FitRow, Json, PairRow, TallyRow, VoteFileRow, now
+from runner.registry.tables import BattleRow, BattleTextRow, FitRow, Json, PairRow, TallyRow, VoteFileRow
 from runner.registry.tallies import count_votes
-from runner.registry.vote_lists import Vote as Vote
-from runner.registry.vote_lists import VoteList
+from runner.registry.vote_lists import Vote, VoteList
 
 
 @dataclass(frozen=True)

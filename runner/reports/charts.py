@@ -6,7 +6,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from runner.diagnosis import quiet_unless_verbose
-from runner.former_names import keep_former_names
 from runner.results.record import StageRun
 from runner.results.stress import Round, SpikeFigures
 from runner.stress.statistics import Sample
@@ -103,6 +102,3 @@ def boxes(seconds: Mapping[str, Sequence[float]], axes: Any) -> None:
     axes.boxplot(list(seconds.values()), tick_labels=list(seconds), orientation="horizontal", whis=(5, 95), **style)
     axes.set(title="Latency: median, quartiles, and 5th to 95th percentile", xlabel="seconds", xlim=(0, None))
     axes.invert_yaxis()
-
-
-keep_former_names(__name__, Json="runner.registry.tables:Json")

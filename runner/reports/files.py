@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from runner.config.operations import ArenaSettings
-from runner.former_names import former_keywords
 from runner.home import home
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config
@@ -17,7 +16,7 @@ from runner.reports.quality import read_measured
 from runner.reports.records import read_records
 from runner.reports.text import csv_table
 from runner.stress.statistics import Sample
-from runner.textfile import save as save
+from runner.textfile import save
 
 
 def subjects(registry: Registry, names: Sequence[str], arena: ArenaSettings | None = None) -> list[Subject]:
@@ -34,12 +33,10 @@ def subjects(registry: Registry, names: Sequence[str], arena: ArenaSettings | No
     return reported
 
 
-@former_keywords(found="reported")
 def document(reported: Sequence[Subject]) -> Document:
     return single(reported[0]) if len(reported) == 1 else side_by_side(reported)
 
 
-@former_keywords(found="reported")
 def as_csv(reported: Sequence[Subject]) -> str:
     rows = comparison(
         [subject.record for subject in reported], [subject.config for subject in reported], for_people=False

@@ -10,7 +10,6 @@ from runner.arena.standings import Standing, standings
 from runner.config.config import Config
 from runner.config.lenient import read_leniently
 from runner.config.operations import ArenaSettings
-from runner.former_names import keep_former_names
 from runner.registry.registry import Registry
 from runner.registry.stored import answering_names, shown_results, stored_config, stored_gates, stored_result
 from runner.registry.tables import Json, RoundRow, StageRow, StatusChangeRow, SubmissionRow
@@ -117,6 +116,3 @@ def _measurements(row: SubmissionRow) -> Json:
         "family_friendly_score": safety and safety.score,
         "family_friendly_standard_error": safety and safety.standard_error,
     }
-
-
-keep_former_names(__name__, Row="runner.registry.journal:Entry")

@@ -4,10 +4,8 @@ import os
 from contextvars import ContextVar
 
 from runner.errors import InputError, ModelyardError, first_line
-from runner.storage.file_system import Chunk, DiskFull, Folder
+from runner.storage.file_system import Folder
 from runner.storage.location import Location
-
-__all__ = ["Chunk", "DiskFull", "Folder", "be_patient", "open_folder", "trusted_endpoints"]
 
 _attempts = 2
 

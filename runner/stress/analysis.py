@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from runner.config.stress import Capacity, Soak, Spike, Stress
-from runner.former_names import keep_former_names
 from runner.results.result import Figures
 from runner.results.stress import CapacityFigures, Round, SoakFigures, SpikeFigures, StressResult
 from runner.stress.profiles import History, Step, bracket, objective, objectives, throughput
@@ -106,6 +105,3 @@ def _warnings(history: History, result: StressResult) -> Iterator[str]:
     for goal in result.objectives:
         if goal.too_few:
             yield f"{result.requests} requests are too few to trust the {goal.name}."
-
-
-keep_former_names(__name__, Json="runner.registry.tables:Json")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-from runner.former_names import keep_former_names
 from runner.results.stress import CapacityFigures, Round, StressResult, Summary
 
 
@@ -70,6 +69,3 @@ def _capacity(capacity: CapacityFigures) -> str:
         parts.append(f"{capacity.cost_per_million:.2f} for a million")
     limit = f" ({', '.join(capacity.limited_by)} fails at {capacity.fails_at:.3g})" if capacity.fails_at else ""
     return f"capacity: {', '.join(parts)}{limit}"
-
-
-keep_former_names(__name__, Json="runner.registry.tables:Json")

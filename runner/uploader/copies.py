@@ -3,8 +3,9 @@
 from pydantic import ValidationError
 
 from runner.artifacts.manifest import FORMAT_VERSION, MANIFEST, Manifest, Origin, Recipe, StoredFile
-from runner.checkpoint.checkpoint import Checkpoint, read_whole
-from runner.checkpoint.source import Source, SourceFile, open_source
+from runner.checkpoint.checkpoint import Checkpoint
+from runner.checkpoint.files import SourceFile
+from runner.checkpoint.source import Source, open_source, read_whole
 from runner.errors import ModelyardError
 from runner.storage.location import Location
 from runner.uploader.output import Output

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from runner.checkpoint.source import Source
 from runner.errors import ModelyardError
-from runner.storage.folder import Chunk
+from runner.storage.file_system import Chunk
 from runner.uploader.resumable_hash import ResumableSha256, is_available
 
 _WORTH_A_THREAD = 1 << 16

@@ -8,9 +8,10 @@ from typing import Any
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.facts import architecture, text_config
 from runner.checkpoint.families import family_of
-from runner.checkpoint.tensors import FLOATS, StoredTensor, Tensor
+from runner.checkpoint.tensors import StoredTensor
 from runner.errors import InputError
 from runner.formats.catalog import FORMATS
+from runner.formats.tensor import FLOATS, Tensor
 
 _LAYER = r"(?:model\.|language_model\.)+layers\.\d+\."
 _LINEAR = re.compile(

@@ -3,14 +3,9 @@
 from dataclasses import dataclass
 
 from runner.artifacts.manifest import Recipe
-from runner.checkpoint.tensors import Tensor
-from runner.formats.fp8 import BLOCK, Fp8
-from runner.formats.w4a16 import W4A16, Int4
+from runner.formats.tensor import Tensor
+from runner.formats.w4a16 import W4A16
 from runner.formats.writer import Quantized, RowWriter, ScalesWholeWeights, Writer
-
-__all__ = ["BLOCK", "Format", "Fp8", "Int4", "Quantized", "Transposed", "format_of"]
-
-Format = RowWriter
 
 
 @dataclass(frozen=True)

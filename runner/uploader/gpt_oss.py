@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from runner.checkpoint.checkpoint import Checkpoint
-from runner.checkpoint.tensors import Tensor
 from runner.errors import InputError
 from runner.formats.fp4 import MX_GROUP, Mxfp4
+from runner.formats.tensor import Tensor
 from runner.formats.writer import Quantized
 from runner.uploader.families import Linear
 

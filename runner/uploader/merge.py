@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from runner.checkpoint.adapter import Change
 from runner.checkpoint.source import Source
-from runner.checkpoint.tensors import ITEM_BYTES, StoredTensor
+from runner.checkpoint.tensors import StoredTensor
 from runner.formats.floats import as_bytes, check_finite, narrow, widen
+from runner.formats.tensor import ITEM_BYTES
 
 
 class Merger:

@@ -11,7 +11,8 @@ from runner.checkpoint import plain_lora
 from runner.checkpoint.adapter import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from runner.checkpoint.checkpoint import CONFIG, INDEX, SINGLE_SHARD, Checkpoint
 from runner.checkpoint.source import Source
-from runner.checkpoint.tensors import StoredTensor, Tensor, encode_header
+from runner.checkpoint.tensors import StoredTensor, encode_header
+from runner.formats.tensor import Tensor
 from runner.formats.writer import RowWriter, ScalesWholeWeights
 from runner.uploader import gpt_oss
 from runner.uploader.families import (

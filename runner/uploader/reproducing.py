@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from runner.artifacts.manifest import Manifest
 from runner.checkpoint.checkpoint import Checkpoint
-from runner.storage.folder import Chunk, Folder
+from runner.storage.file_system import Chunk, Folder
 from runner.storage.location import Location
 from runner.uploader.merge import Merger
 from runner.uploader.output import Output

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from runner.storage.folder import Chunk
+from runner.storage.file_system import Chunk
 
 _STATE_BYTES = 112
 """This is the size of OpenSSL's SHA256_CTX."""

@@ -13,9 +13,9 @@ from runner.checkpoint.facts import architecture, quantized_as
 from runner.checkpoint.families import KNOWN_TO_TRANSFORMERS_AS, family_of
 from runner.checkpoint.plain_lora import why_it_is_not_plain
 from runner.checkpoint.source import FolderSource
-from runner.checkpoint.tensors import FLOATS
 from runner.checkpoint.trained import read_trained
 from runner.errors import InputError, ModelyardError, first_line
+from runner.formats.tensor import FLOATS
 from runner.jobs import Event, Report
 from runner.storage.folder import open_folder
 from runner.storage.location import Location

@@ -10,10 +10,10 @@ from typing import TypeVar
 
 from runner.checkpoint.facts import NOT_A_PARAMETER
 from runner.checkpoint.source import Source
-from runner.checkpoint.tensors import ITEM_BYTES
 from runner.formats.floats import as_bytes, check_finite, narrow, widen
+from runner.formats.tensor import ITEM_BYTES
 from runner.formats.writer import Quantized, ScalesWholeWeights
-from runner.storage.folder import Chunk
+from runner.storage.file_system import Chunk
 from runner.uploader.digests import Verifier
 from runner.uploader.output import Item, Shard
 

@@ -18,7 +18,7 @@ from runner.checkpoint.trained import read_trained
 from runner.errors import InputError, ModelyardError, SourceChanged
 from runner.install import NeedsFullInstall, is_full_install
 from runner.jobs import Event, Report
-from runner.storage.folder import DiskFull
+from runner.storage.file_system import DiskFull
 from runner.uploader.copies import open_copy
 from runner.uploader.output import Output, json_file
 from runner.uploader.resharding import resharded

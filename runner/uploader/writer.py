@@ -11,7 +11,7 @@ from runner.checkpoint.source import Source
 from runner.jobs import Report
 from runner.processes import cores
 from runner.signals import as_they_end
-from runner.storage.folder import Chunk, Folder
+from runner.storage.file_system import Chunk, Folder
 from runner.uploader.digests import Digest, Verifier, WrongBytes
 from runner.uploader.output import Output, Shard
 from runner.uploader.progress import Progress

@@ -78,9 +78,9 @@ def test_a_run_outlasts_broken_connections_and_an_evicted_uploader(site):
 
 def test_a_new_image_replaces_the_service_under_the_same_id(site):
     image = os.environ.get("MODELYARD_TEST_NEXT_IMAGE") or pytest.skip("MODELYARD_TEST_NEXT_IMAGE is not set")
-    first = site.record(*COMMAND, "cluster.engine.pod_version=1")
+    first = site.record(*COMMAND)
     pods = uids(site, "v1", "Pod")
-    assert f"replaces {first['service']['name']}" in site("plan", *COMMAND).stdout, "the next version of its pod"
+    assert f"replaces {first['service']['name']}" in site("plan", *COMMAND, f"cluster.images.engine={image}").stdout
     site("redeploy", first["submission_id"])
     assert (site.json("reconcile")["actions"], uids(site, "v1", "Pod")) == ([], pods)
     broken = site.record(*COMMAND, "cluster.images.engine=BAD", status=1)

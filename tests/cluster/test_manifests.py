@@ -46,7 +46,7 @@ def test_a_restricted_namespace_admits_the_uploader_the_engine_and_the_gateway(a
     admin.put({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "modelyard-runner"}})
     site = ["cluster=nvidia", "cluster.serving=deployment", f"cluster.restricted={restricted}"]
     job, _, service, _ = reference_work("kaniwara", *site, "cluster.engine.cache_claim=cache")
-    for owner in (manifests(job)[0], manifests(service)[0], gateway(compose(site).submission)[0]):
+    for owner in (manifests(job)[0], manifests(service)[0], gateway(compose(site).config)[0]):
         pod = {"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "x"}, "spec": owner["spec"]["template"]["spec"]}
         with nullcontext() if restricted else pytest.raises(Refusal, match="violates PodSecurity"):
             admin.call("POST", admin.path("v1", "Pod"), pod, dryRun="All")

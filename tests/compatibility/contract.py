@@ -1,4 +1,7 @@
-"""python -m tests.compatibility.contract adds what is new to contract.txt. A line is never removed."""
+"""python -m tests.compatibility.contract adds what is new to contract.txt.
+
+A line is removed by hand, and only with an upgrade step in CHANGELOG.md.
+"""
 
 import argparse
 import json
@@ -13,8 +16,8 @@ from runner.config.selection import select
 from runner.gateway.access import Tokens
 from runner.gateway.app import create_app
 from runner.home import built_in
+from runner.lifecycle.review import review
 from runner.planning.planner import Planner
-from runner.planning.review import review
 from runner.reports.records import records
 from tests.compatibility.fixtures import ID, stored_registry
 
@@ -30,11 +33,11 @@ def contract(folder):
         }
     composer = Composer(Folders((built_in("conf"),)))
     for choice in (f"{group}={name}" for group in GROUPS for name in composer.folders.options(group) if name[0] != "_"):
-        config = composer.compose([choice, "model.repo=org/model"]).submission.model_dump(mode="json")
+        config = composer.compose([choice, "model.repo=org/model"]).config.model_dump(mode="json")
         lines |= {f"option {choice}", *(f"key {key}" for key, _ in flatten(config))}
     registry, selection = stored_registry(folder), select(composer, ["model.repo=org/model"])
     (record,) = records(registry, [registry.submissions.get(ID)], in_full=True)
-    (planned,) = review(selection, Planner(sketch=True, offline=True).plan_all(selection), None, registry)[
+    (planned,) = review(selection, Planner(sketch=True, offline=True).plan_all(selection), None, registry).as_json()[
         "submissions"
     ]
     lines |= {
@@ -42,7 +45,7 @@ def contract(folder):
         for what, found in (("record", record), ("plan", planned))
         for key, _ in flatten(json.loads(json.dumps(found)))
     }
-    api = create_app(registry, selection.variants[0].submission, Tokens()).openapi()
+    api = create_app(registry, selection.variants[0].config, Tokens()).openapi()
     lines |= {f"route {method.upper()} {path}" for path, methods in api["paths"].items() for method in methods}
     lines |= {
         f"body {name} {key}" for name, schema in api["components"]["schemas"].items() for key in schema["properties"]

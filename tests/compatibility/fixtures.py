@@ -1,4 +1,4 @@
-"""What release 0.1 stored. These files are never edited: a later format gets a folder of its own."""
+"""What releases 0.1 and 0.2 stored. These files are never edited: a later format gets a folder of its own."""
 
 import sqlite3
 from contextlib import closing
@@ -10,6 +10,7 @@ from runner.registry.database import Database
 from runner.registry.registry import Registry
 
 FORMAT_1 = Path(__file__).with_name("format_1")
+FORMAT_2 = Path(__file__).with_name("format_2")
 ID = "huggingfacetb-smollm2-1_47351_v1"
 
 

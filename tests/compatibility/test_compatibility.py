@@ -5,16 +5,14 @@ import pytest
 from runner.artifacts.store import Artifact
 from runner.clusters.kubernetes.manifests import manifests
 from runner.clusters.service import Deployment, Service
-from runner.config.cluster import KubernetesCluster
 from runner.config.compose import compose
 from runner.config.differences import flatten
-from runner.config.storage import Storage
 from runner.planning.planner import Planner
 from runner.reports.files import document, subjects
 from runner.reports.records import records
 from runner.storage.location import Location
 from tests.compatibility.contract import SNAPSHOT, contract
-from tests.compatibility.fixtures import FORMAT_1, ID, stored_registry
+from tests.compatibility.fixtures import FORMAT_1, FORMAT_2, ID, stored_registry
 
 
 def test_the_public_contract(tmp_path):
@@ -48,25 +46,38 @@ def test_a_stored_report_opens_and_can_be_written_again(tmp_path, page):
         assert f"50th\t{median:.3f}" in page.inner_text("main")
 
 
-@pytest.mark.parametrize("released", json.loads((FORMAT_1 / "services.json").read_text()), ids=["kserve", "deployment"])
-def test_a_stored_service_renders_as_it_did_so_applying_it_restarts_nothing(released):
+def stored_services(folder):
+    return pytest.mark.parametrize(
+        "released", json.loads((folder / "services.json").read_text()), ids=["kserve", "deployment"]
+    )
+
+
+@stored_services(FORMAT_2)
+def test_a_service_of_release_0_2_renders_as_it_did_so_applying_it_restarts_nothing(released):
+    """The first has a site's own copy of a template, which reads the pod's version."""
     assert manifests(Service.of(released["service"])) == released["manifests"]
 
 
-def test_an_upgrade_gives_a_cluster_service_a_new_name_and_keeps_its_submission():
+@stored_services(FORMAT_1)
+def test_a_service_of_release_0_1_is_made_again_under_its_name_with_todays_pod(released):
+    objects = manifests(Service.of(released["service"]))
+    assert [(each["kind"], each["metadata"]["name"]) for each in objects] == [
+        (each["kind"], each["metadata"]["name"]) for each in released["manifests"]
+    ]
+    pod, old_pod = (
+        spec.get("predictor") or spec["template"]["spec"]
+        for spec in (objects[0]["spec"], released["manifests"][0]["spec"])
+    )
+    (engine,), (old_engine,) = pod["containers"], old_pod["containers"]
+    assert engine["args"] == [*old_engine["args"], "--shutdown-timeout=30"]
+    assert pod["terminationGracePeriodSeconds"] == 45
+    assert engine["resources"]["requests"]["ephemeral-storage"] == "10240Mi"
+    assert "RUNAI_STREAMER_MEMORY_LIMIT" not in str(engine["env"]), "its largest tensor is not known"
+
+
+def test_the_next_run_replaces_a_service_of_release_0_1():
     """A new name is what makes `plan` show a replacement, and a run roll it."""
     released = json.loads((FORMAT_1 / "services.json").read_text())[0]["service"]
-    kept, upgraded = (
-        Planner(sketch=True, offline=True).plan(
-            compose(["model.repo=org/model", "formatter=chatml", "cluster=nvidia", *version]).submission
-        )
-        for version in (["cluster.engine.pod_version=1"], [])
-    )
-    assert kept.fingerprint == upgraded.fingerprint
-    assert kept.deployment("registry").model.name == released["name"] != upgraded.deployment("registry").model.name
-
-
-def test_a_program_can_still_build_a_cluster_and_a_store_from_the_released_fields():
-    released = json.loads((FORMAT_1 / "services.json").read_text())[0]["service"]
-    assert KubernetesCluster.model_validate_json(json.dumps(released["cluster"])) == Service.of(released).cluster
-    assert Storage(**released["artifact"]).encryption is None
+    config = compose(["model.repo=org/model", "formatter=chatml", "cluster=nvidia"]).config
+    name = Planner(sketch=True, offline=True).plan(config).deployment("registry").model.name
+    assert (name[:-8], name[-8:] == released["name"][-8:]) == (released["name"][:-8], False)

@@ -19,25 +19,26 @@ from runner.planning.planner import Planner
 from tests.compatibility.fixtures import FORMAT_1
 
 composer = Composer(Folders((built_in("conf"),)))
-# Release 0.1 gave these: the fingerprint, the service, the reward model's service, the load test and the score.
+# Release 0.2 gave these: the fingerprint, the service, the reward model's service, the load test and the score.
 GOLDEN = [
     ("", "9a3cad63", "bde69edd", "eb3f8ea7", "f8759546", "2ea8eda7"),
     ("serving.max_model_len=2000", "9a3cad63", "21dd2c78", "eb3f8ea7", "b3452f50", "2ea8eda7"),
     ("serving.dedicated=true", "9a3cad63", "ac2c67cd", "eb3f8ea7", "faceefbf", "2ea8eda7"),
     ("model.trust_remote_code=true", "9a3cad63", "20567697", "eb3f8ea7", "8892b7d0", "2ea8eda7"),
     ("quantization=none", "d08c0555", "5c33ea5f", "eb3f8ea7", "eb326d98", "2ea8eda7"),
-    ("cluster=nvidia", "0a99e8b5", "2654ac68", "b587f8e7", "6e73cfde", "2ea8eda7"),
+    ("cluster=nvidia", "0a99e8b5", "f5261db1", "df3913a9", "49f6ce87", "2ea8eda7"),
     (
         "cluster=nvidia cluster.engine.args=[--enforce-eager]",
         "0a99e8b5",
-        "ca1bc37f",
-        "b587f8e7",
-        "61af9385",
+        "4e6f43ac",
+        "df3913a9",
+        "6b68d96e",
         "2ea8eda7",
     ),
-    ("cluster=nvidia cluster.gpu.count=2", "0a99e8b5", "5f85231a", "b587f8e7", "9c920ed6", "2ea8eda7"),
-    ("cluster=nvidia cluster.serving=deployment", "0a99e8b5", "8761db89", "f72d72b6", "219b07d4", "2ea8eda7"),
-    ("cluster=amd", "e3b55b82", "5b4b2360", "aa167e68", "820cd43f", "2ea8eda7"),
+    ("cluster=nvidia cluster.gpu.count=2", "0a99e8b5", "d96ebc73", "df3913a9", "33e55362", "2ea8eda7"),
+    ("cluster=nvidia cluster.serving=deployment", "0a99e8b5", "f6fb5fad", "a320736d", "6117d49b", "2ea8eda7"),
+    ("cluster=amd", "e3b55b82", "c03cf0ce", "7cd19a4d", "4004beb8", "2ea8eda7"),
+    ("cluster=nvidia cluster.restricted=true", "0a99e8b5", "06f507b7", "c05c7035", "807597e2", "2ea8eda7"),
     ("stress=steady", "9a3cad63", "bde69edd", "eb3f8ea7", "89e15b0b", "2ea8eda7"),
     ("safety=judge safety.url=http://judge.invalid", "9a3cad63", "bde69edd", "eb3f8ea7", "f8759546", "4c4b9a6c"),
 ]
@@ -45,8 +46,7 @@ GOLDEN = [
 
 def configured(overrides=""):
     usual = ["model.repo=org/model", "formatter=chatml", "storage.uri=s3://bucket/prefix"]
-    as_released = ["cluster.engine.pod_version=1"] if overrides.startswith("cluster=") else []
-    return composer.compose([*usual, *overrides.split(), *as_released]).config
+    return composer.compose([*usual, *overrides.split()]).config
 
 
 def names(config):

@@ -10,13 +10,13 @@ import httpx2
 import pytest
 from playwright.sync_api import expect
 
+from runner.clock import now
 from runner.config.compose import compose
 from runner.gateway.server import running_gateway
 from runner.home import home
 from runner.lifecycle.manager import reconcile
 from runner.registry.battle_texts import Texts
 from runner.registry.registry import Registry
-from runner.registry.tables import now
 from testbed.entered import enter
 
 ASKED = {"memory": "Ada is kind.", "bot_name": "Ada", "chat_history": [{"sender": "You", "message": "Hi é"}]}

@@ -79,7 +79,7 @@ def test_the_conversations_are_part_of_the_key_and_the_job_gets_a_gpu(hub, tiny_
     hub.repos["org/tiny"] = tiny_model
     settings = ["quantization=w4a16_opt", *overrides, "model.repo=org/tiny", "cluster=nvidia", "reward=likelihood"]
     plan = sketch(*settings)
-    assert upload_job(plan.model, plan.model.spec, plan.submission, "r").gpus == 1
+    assert upload_job(plan.model, plan.model.spec, plan.config, "r").gpus == 1
     path = modelyard.cwd / "chats.jsonl"
     path.write_text(path.read_text().replace("the", "a"))
     assert sketch(*settings).model.key != plan.model.key

@@ -31,7 +31,7 @@ def gateway(tiny_model, server):
         enter(registry, "well", tiny_model, server.url, "generation.best_of=1")
         enter(registry, "sick", tiny_model, sick.url, "generation.best_of=1", "cluster.request_timeout=2")
         registry.fleets.set_aliases("prod", {"chat": {WELL: 1e-9, SICK: 1}})
-        url = stack.enter_context(running_gateway(registry, compose([]).submission, Tokens()))
+        url = stack.enter_context(running_gateway(registry, compose([]).config, Tokens()))
         return stack.enter_context(httpx2.Client(base_url=url, trust_env=False, timeout=60)), sick
 
     with ExitStack() as stack:

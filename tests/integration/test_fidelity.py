@@ -5,7 +5,7 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
-from runner.pipeline.fidelity import PASSAGE
+from runner.evaluation.passage import PASSAGE
 from testbed import tiny
 from tests.command import QUICK
 

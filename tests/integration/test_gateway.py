@@ -44,7 +44,7 @@ def registry(tiny_model, server):
 @pytest.fixture
 def gateway(registry):
     def gateway(*overrides, **tokens):
-        url = stack.enter_context(running_gateway(registry, compose(overrides).submission, Tokens(tokens)))
+        url = stack.enter_context(running_gateway(registry, compose(overrides).config, Tokens(tokens)))
         return stack.enter_context(httpx2.Client(base_url=url, trust_env=False, timeout=60))
 
     with ExitStack() as stack:

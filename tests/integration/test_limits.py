@@ -12,9 +12,10 @@ from hypothesis import strategies as st
 from safetensors import SafetensorError, safe_open
 
 from runner.checkpoint.source import FolderSource
-from runner.checkpoint.tensors import Tensor, encode_header, read_header
+from runner.checkpoint.tensors import encode_header, read_header
 from runner.config.formatter import fill
 from runner.errors import InputError
+from runner.formats.tensor import Tensor
 
 BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
     f"{c}: &{c} [{f'*{p},' * 9}]\n" for p, c in zip("abcdefghijk", "bcdefghijkl", strict=True)

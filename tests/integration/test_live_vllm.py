@@ -20,7 +20,7 @@ def complete(body):
 
 
 def test_kaniwaras_request_gives_eight_scored_candidates():
-    generation = compose(["submission=kaniwara"]).submission.generation
+    generation = compose(["submission=kaniwara"]).config.generation
     candidates = read_candidates(complete(completion_request(TOKENS, generation, {}, True)), generation.stopping_words)
     assert len(candidates) == 8
     assert all(each.mean_logprob <= 0 and "\n" not in each.text for each in candidates)

@@ -50,7 +50,7 @@ def stack():
 
 @pytest.fixture
 def client(registry, stack):
-    site = compose(["gateway.max_running=1"]).submission
+    site = compose(["gateway.max_running=1"]).config
     url = stack.enter_context(running_gateway(registry, site, Tokens({"chat": "c", "admin": "a"})))
     with httpx2.Client(base_url=url, headers={"Authorization": "Bearer c"}, trust_env=False, timeout=60) as client:
         yield client

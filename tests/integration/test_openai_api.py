@@ -31,7 +31,7 @@ def registry(tiny_model, server):
 @pytest.fixture
 def gateway(registry):
     def gateway(*overrides):
-        url = stack.enter_context(running_gateway(registry, compose(overrides).submission))
+        url = stack.enter_context(running_gateway(registry, compose(overrides).config))
         return stack.enter_context(httpx2.Client(base_url=f"{url}/v1", trust_env=False, timeout=60))
 
     with ExitStack() as stack:

@@ -30,7 +30,7 @@ def test_the_reply_is_the_answer_alone(modelyard, tmp_path, kind):
     settings = [f"model.repo={folder}", "quantization=none", "reward=likelihood", "safety=none", "stress.requests=2"]
     record = modelyard.record(*settings, "generation.best_of=1", *overrides)
     assert modelyard("chat", record["submission_id"], "Hi").stdout.strip() == "hello friend"
-    with running_gateway(Registry.open(), compose([]).submission, Tokens({})) as url:
+    with running_gateway(Registry.open(), compose([]).config, Tokens({})) as url:
         client = openai.OpenAI(base_url=f"{url}/v1", api_key="none", max_retries=0)
         chunks = client.chat.completions.create(model=record["submission_id"], messages=ASKED, stream=True)
         assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == "hello friend"

@@ -15,7 +15,8 @@ from runner.artifacts.manifest import MANIFEST
 from runner.artifacts.store import Artifact
 from runner.errors import InputError, ModelyardError
 from runner.storage import s3
-from runner.storage.folder import DiskFull, open_folder
+from runner.storage.file_system import DiskFull
+from runner.storage.folder import open_folder
 from runner.storage.location import Location
 from testbed import tiny
 from testbed.hub import serving_hub

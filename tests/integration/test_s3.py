@@ -54,7 +54,7 @@ def test_a_bucket_is_made_in_the_region_that_aws_region_names(tmp_path, monkeypa
         folder = created(Location(uri="s3://bucket/models/", endpoint_url=url))
         assert (folder._fs.s3.meta.region_name, folder.region()) == ("eu-north-1", "eu-north-1")
         store = ["cluster=nvidia", "storage.uri=s3://bucket/models", f"storage.endpoint_url={url}"]
-        (told_by_the_variable,) = region_checks(compose(store).submission)
+        (told_by_the_variable,) = region_checks(compose(store).config)
         assert (told_by_the_variable.status, told_by_the_variable.detail) == ("ok", "eu-north-1")
         monkeypatch.setattr(S3Folder, "region", lambda folder: "ap-south-1")  # MinIO refuses what AWS redirects
-        assert next(region_checks(compose(store).submission)).fix == "Set storage.region=ap-south-1."
+        assert next(region_checks(compose(store).config)).fix == "Set storage.region=ap-south-1."

@@ -63,7 +63,7 @@ def test_the_gateway_holds_a_request_or_lets_the_next_target_answer(modelyard, t
         assert len(modelyard.processes("runner.engine")) == 1
 
     with (
-        running_gateway(Registry.open(), compose([]).submission, Tokens()) as url,
+        running_gateway(Registry.open(), compose([]).config, Tokens()) as url,
         httpx2.Client(base_url=url, trust_env=False, timeout=120) as client,
     ):
 

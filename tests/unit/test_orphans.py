@@ -25,7 +25,7 @@ def test_a_job_that_misses_its_interruption_is_killed():
 
 
 def test_locust_ends_while_it_has_nothing_to_tell_its_run(tmp_path):
-    stress = compose(["stress.timeout=600"]).submission.stress
+    stress = compose(["stress.timeout=600"]).config.stress
     test = LoadTest(stress=stress, target=Target(submission="a_v1", input_tokens=96), seed="1")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         command = python_module(

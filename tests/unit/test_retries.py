@@ -8,11 +8,11 @@ import pytest
 
 from runner import retries
 from runner.checkpoint import ranges
+from runner.clock import interruption
 from runner.config.safety import JudgeSafety
 from runner.errors import ModelyardError
 from runner.gateway import safety_job
 from runner.safety.scorers import Judge
-from runner.threads import interruption
 
 SAFE = httpx2.Response(200, json={"choices": [{"message": {"content": "safe"}}]})
 DOWN = httpx2.ConnectError("refused")

@@ -37,7 +37,7 @@ def on_vllm():
 @contextmanager
 def running(engine, folder, home, task="generate"):
     """Yields a client. `engine` is "vllm" or "ours"."""
-    cluster = compose(on_vllm() if engine == "vllm" else []).submission.cluster
+    cluster = compose(on_vllm() if engine == "vllm" else []).config.cluster
     back_end = Workstation(cluster, home) if engine == "vllm" else LocalProcesses(home)
     service = Service(
         name="served",

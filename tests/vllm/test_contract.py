@@ -40,7 +40,7 @@ def choices(client, body):
 
 
 def test_a_submissions_request_gives_distinct_candidates_with_likelihoods(chat):
-    generation = compose(["submission=kaniwara", "generation.max_output_tokens=8"]).submission.generation
+    generation = compose(["submission=kaniwara", "generation.max_output_tokens=8"]).config.generation
     answer = post(chat, "/v1/completions", completion_request(PROMPT, generation, {}, logprobs=True))
     candidates = read_candidates(answer, generation.stopping_words)
     assert sorted(choice["index"] for choice in answer["choices"]) == list(range(8))

@@ -35,7 +35,7 @@ def test_smollm_in_fp8_ends_deployed_and_leaves_nothing_behind(modelyard):
     assert modelyard("chat", name, "What is the capital of France?").stdout.strip()
     assert "/score" in modelyard("logs", name, "--reward").stdout
     assert modelyard.record(*command)["action"] == "keep"
-    with running_gateway(Registry.open(), compose(["gateway.request_sampling=true"]).submission, Tokens()) as url:
+    with running_gateway(Registry.open(), compose(["gateway.request_sampling=true"]).config, Tokens()) as url:
 
         def reply(question, **fields):
             body = {"model": name, "messages": [{"role": "user", "content": question}], "max_tokens": 16, **fields}
@@ -100,7 +100,7 @@ def test_under_load_one_engine_is_told_to_stop_and_one_hangs(modelyard, tmp_path
         eventually(lambda: len(answers) >= start + count, seconds=300)
         return {answer.get("model") for _, answer in answers[start : start + count]}
 
-    with running_gateway(Registry.open(), compose([]).submission, Tokens()) as url, ThreadPoolExecutor(4) as pool:
+    with running_gateway(Registry.open(), compose([]).config, Tokens()) as url, ThreadPoolExecutor(4) as pool:
         users = [pool.submit(chat, f"{url}/v1/chat/completions", number) for number in range(4)]
         try:
             assert the_next_are_served_by(30) == set(ids.values())

@@ -13,7 +13,6 @@ from runner.config.cluster import KubernetesCluster
 from runner.config.selection import Selection, naming
 from runner.config.site import Site
 from runner.errors import InputError
-from runner.former_names import former_keywords
 from runner.planning.plan import Plan
 from runner.planning.services import upload_job
 from runner.registry.registry import Registry
@@ -56,7 +55,6 @@ def _warn(event: api.Progress) -> None:
     print(printable(event.text), file=sys.stderr)
 
 
-@former_keywords(submission="site")
 def kubernetes(site: Site) -> KubernetesCluster:
     if not isinstance(site.cluster, KubernetesCluster):
         raise InputError(

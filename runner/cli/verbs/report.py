@@ -3,7 +3,8 @@ from argparse import Namespace
 from runner.cli.output import Output
 from runner.pipeline.background import advance_jobs
 from runner.registry.registry import Registry
-from runner.reports.files import as_csv, document, path_for, save, subjects
+from runner.reports.files import as_csv, document, path_for, subjects
+from runner.textfile import save
 
 _FORMATS = {".md": "markdown", ".csv": "csv"}
 

@@ -17,11 +17,12 @@ from runner.pipeline.load_test import conclude, measure
 from runner.pipeline.reporter import Reporter
 from runner.pipeline.stress import CheckUnderLoad, failure
 from runner.registry.registry import Registry
-from runner.reports.files import path_for, save
+from runner.reports.files import path_for
 from runner.reports.pages import of_a_server
 from runner.results.stress import StressResult
 from runner.stress.protocol import Target
 from runner.stress.report import full_report
+from runner.textfile import save
 
 STAGE = CheckUnderLoad.name
 

@@ -10,7 +10,6 @@ from runner.clusters.kubernetes.manifests import Object
 from runner.clusters.kubernetes.nodes import gpu_checks, list_nodes
 from runner.clusters.kubernetes.permissions import rules
 from runner.config.cluster import KubernetesCluster
-from runner.former_names import keep_former_names
 
 _NO_CONTENT = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1"
 
@@ -124,6 +123,3 @@ def _hardening(namespace: Object, cluster: KubernetesCluster) -> Iterator[Check]
         detail = "The NetworkPolicy lets in only the gateway and the jobs, so it may shut out this run."
         fix = "Add to cluster.network_policy.allow what it comes through: the API server, cluster.url, or its own pod."
         yield Check("network", "warning", detail, fix)
-
-
-keep_former_names(__name__, free_gpus="runner.clusters.kubernetes.nodes:free_gpus")

@@ -14,10 +14,14 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from runner.clusters.agent import agent_files
 from runner.clusters.kubernetes.agent_values import with_the_agent
 from runner.clusters.kubernetes.permissions import FOR_AN_AGENT, rules
-from runner.clusters.kubernetes.pod_values import WEIGHTS, engine_values, job_values, modelyard_security
-from runner.clusters.kubernetes.pod_values import container as container
-from runner.clusters.kubernetes.pod_values import startup_seconds as startup_seconds
-from runner.clusters.service import Job, Placed, Service
+from runner.clusters.kubernetes.pod_values import (
+    WEIGHTS,
+    container,
+    engine_values,
+    job_values,
+    modelyard_security,
+)
+from runner.clusters.service import POD_VERSION, Job, Placed, Service
 from runner.config.cluster import KubernetesCluster
 from runner.config.differences import flatten
 from runner.config.fleet import in_hydras_grammar
@@ -120,8 +124,10 @@ def as_yaml(objects: Iterable[Object]) -> str:
 
 def render(name: str, cluster: KubernetesCluster, own: Mapping[str, str], values: Mapping[str, Any]) -> list[Object]:
     file = f"{name}.yaml.j2"
+    settings = cluster.model_dump(mode="json")
+    settings["engine"]["pod_version"] = POD_VERSION  # a stored service may have a site's template that reads it
     common = {
-        "cluster": cluster.model_dump(mode="json"),
+        "cluster": settings,
         "pull_secrets": [{"name": secret} for secret in cluster.images.pull_secrets],
         "gpu_toleration": {"key": cluster.gpu.resource, "operator": "Exists", "effect": "NoSchedule"},
     }

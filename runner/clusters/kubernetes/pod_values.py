@@ -20,22 +20,20 @@ _VLLMS_IMAGE = re.compile(r"(^|/)vllm/vllm[\w-]*:v(?P<major>\d+)\.(?P<minor>\d+)
 
 
 def engine_values(service: Service, cluster: KubernetesCluster) -> Values:
-    """A stored service has to render as it did when it was started, or applying it again would restart its pods."""
-    pods, is_current = cluster.engine, cluster.engine.pod_version > 1
+    pods = cluster.engine
     release = _vllm_release(cluster)
     is_an_old_vllm = release is not None and release < _KNOWN_TO_TAKE_THE_FLAGS
     user = _VLLMS_USER | (_MAY_WRITE_VOLUMES if pods.cache_claim else {})
     arguments = [
         *service.engine_arguments(),
         *placement_flags(service, "0.0.0.0", 8080, cluster.gpu.memory_utilization),
-        *(operating_flags(service, pods.drain_seconds) if is_current and not is_an_old_vllm else []),
+        *([] if is_an_old_vllm else operating_flags(service, pods.drain_seconds)),
         *pods.args,
     ]
     env = {"VLLM_NO_USAGE_STATS": "1", **service.artifact.from_a_pod().environment()}
     if pods.cache_claim:
         env["VLLM_CACHE_ROOT"] = _CACHE
-    if is_current:
-        env |= operating_environment(service, cluster.gpu.vendor)
+    env |= operating_environment(service, cluster.gpu.vendor)
     if cluster.restricted:  # not every image knows this user, and torch asks for its name and its home
         env |= {"HOME": "/tmp", "USER": "vllm"}
     resources = _resources(cluster, pods.cpu * service.gpus, pods.memory_gib * service.gpus, service.gpus)
@@ -52,11 +50,11 @@ def engine_values(service: Service, cluster: KubernetesCluster) -> Values:
         "affinity": _affinity(cluster.gpu),
         "replicas": service.replicas,
         "resources": resources | {"memory": _mebibytes(pods.memory_gib * service.gpus + adapters_gib)},
-        "requests": resources | ({"ephemeral-storage": _mebibytes(pods.disk_gib)} if is_current else {}),
+        "requests": resources | {"ephemeral-storage": _mebibytes(pods.disk_gib)},
         "shared_memory": _mebibytes(pods.shared_memory_gib),
         "startup_seconds": startup_seconds(service),
-        "drain_seconds": pods.drain_seconds if is_current else 0,
-        "health_path": _health_path(cluster) if is_current else "/health",
+        "drain_seconds": pods.drain_seconds,
+        "health_path": _health_path(cluster),
         "cache_path": _CACHE,
     }
 
@@ -75,7 +73,7 @@ def job_values(job: Job, cluster: KubernetesCluster) -> Values:
         "image": (cluster.images.light if job.is_light else None) or cluster.images.modelyard,
         "affinity": _affinity(cluster.gpu) if job.gpus else {},
         "resources": resources,
-        "requests": resources | ({"ephemeral-storage": disk} if cluster.engine.pod_version > 1 else {}),
+        "requests": resources | {"ephemeral-storage": disk},
     }
 
 

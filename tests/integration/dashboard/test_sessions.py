@@ -1,5 +1,6 @@
 """A session is random, expires, and can be ended on every replica at once."""
 
+import hmac
 from contextlib import ExitStack
 from datetime import timedelta
 
@@ -78,7 +79,7 @@ def test_a_new_token_ends_the_sessions_of_its_role_alone(replica):
 
 def test_only_a_sessions_own_cookie_opens_it_and_the_registry_holds_no_secret(replica):
     client, tokens = replica(), Tokens({"admin": ADMIN})
-    cookie, fixed = sign_in(client), tokens.cookie("admin")
+    cookie, fixed = sign_in(client), hmac.digest(tokens.by_role["admin"].encode(), b"session", "sha256").hex()
     stored_digest = tokens.session_digests(cookie)["admin"]
     assert [opens(client, value) for value in (cookie, fixed, ADMIN, stored_digest)] == [True, False, False, False]
     for value in (cookie, fixed):

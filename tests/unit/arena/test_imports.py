@@ -8,10 +8,11 @@ import pytest
 from runner.arena.export import vote_rows
 from runner.arena.standings import standings
 from runner.arena.vote_file import read_vote_list
+from runner.clock import now
 from runner.errors import InputError
 from runner.registry import vote_overlap
 from runner.registry.registry import Registry
-from runner.registry.tables import ImportRow, now
+from runner.registry.tables import ImportRow
 from runner.registry.tallies import count_votes
 from runner.registry.vote_lists import VoteList
 

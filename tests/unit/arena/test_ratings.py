@@ -10,18 +10,22 @@ import pytest
 from runner.arena import bradley_terry
 from runner.arena.matching import choose_pair
 from runner.arena.standings import ELO, Standing, estimate, leaderboard
-from runner.arena.vote_file import read_votes
+from runner.arena.vote_file import read_vote_list
+from runner.clock import now
 from runner.config.compose import compose
 from runner.errors import InputError
 from runner.lifecycle.decisions import Contender, retirements
 from runner.registry.registry import Registry
-from runner.registry.tables import now
 
 CLEAN = "left,right,winner\nAda,Bob,left\nBob,Ada,tie\nAda,Cy,right\n"
 
 
+def read_votes(path):
+    return list(read_vote_list(path).votes)
+
+
 def arena(*overrides):
-    return compose([f"arena.{each}" for each in overrides]).submission.arena
+    return compose([f"arena.{each}" for each in overrides]).config.arena
 
 
 def rated(votes, *overrides):

@@ -5,7 +5,7 @@ from runner.config.compose import compose
 
 
 def request(*overrides):
-    return completion_request([0, 5], compose(overrides).submission.generation, {"</s>": 1}, False)
+    return completion_request([0, 5], compose(overrides).config.generation, {"</s>": 1}, False)
 
 
 def test_a_special_token_stops_by_its_id():

@@ -39,7 +39,7 @@ conversations = st.builds(
 
 @cache
 def formatter(folder, preset, window=1024, by_message=False, template=None):
-    settings = compose([f"formatter={preset}", f"formatter.truncate_by_message={by_message}"]).submission
+    settings = compose([f"formatter={preset}", f"formatter.truncate_by_message={by_message}"]).config
 
     def read(name):
         if template and name == "chat_template.jinja":

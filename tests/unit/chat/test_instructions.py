@@ -37,7 +37,7 @@ def preset(model, name, window=1024, kind=InputFormatter):
     def read(file):
         return (model / file).read_bytes() if (model / file).exists() else None
 
-    return kind(compose([f"formatter={name}"]).submission.formatter, window, read, "the model")
+    return kind(compose([f"formatter={name}"]).config.formatter, window, read, "the model")
 
 
 def test_a_chat_template_gets_each_instruction_where_it_was_sent(tmp_path):

@@ -40,7 +40,7 @@ def test_a_reference_submission_has_its_records_settings(name):
     record = dict(
         line.split(": ", 1) for line in (DATA / f"records/{name}.txt").read_text().splitlines() if ": " in line
     )
-    submission = compose([f"submission={name}"]).submission
+    submission = compose([f"submission={name}"]).config
     assert submission.generation.model_dump(mode="json") == ast.literal_eval(record["generation_params"])
     assert submission.formatter.model_dump(mode="json") == ast.literal_eval(record["formatter"])
     assert (submission.model.repo, submission.stress.timeout) == (record["model_repo"], 20)
@@ -174,7 +174,7 @@ def test_a_network_policy_lets_in_the_gateway_and_jobs_and_no_other_engine():
         )
 
     of_a_job = manifests(job)[0]["spec"]["template"]["metadata"]["labels"] | {"batch.kubernetes.io/job-name": "j"}
-    of_the_gateway = gateway(compose(["cluster=nvidia"]).submission)[0]["spec"]["template"]["metadata"]["labels"]
+    of_the_gateway = gateway(compose(["cluster=nvidia"]).config)[0]["spec"]["template"]["metadata"]["labels"]
     of_an_engine = manifests(reward)[0]["spec"]["predictor"]["labels"]
     assert [lets_in(labels) for labels in (of_a_job, of_the_gateway, of_an_engine, {})] == [True, True, False, False]
     assert addresses == {"ipBlock": {"cidr": "10.0.0.0/28"}}

@@ -34,7 +34,7 @@ def lacks(nodes, *overrides, busy=()):
 
 
 def warnings(nodes, *overrides):
-    found = gpu_checks(nodes, compose(["cluster=nvidia", *overrides]).submission.cluster)
+    found = gpu_checks(nodes, compose(["cluster=nvidia", *overrides]).config.cluster)
     return {check.name: check.detail for check in found if check.status != "ok"}
 
 
@@ -124,14 +124,12 @@ def test_pods_are_told_the_region_and_the_endpoint_of_the_environment(monkeypatc
 )
 def test_doctor_sees_where_a_hardened_cluster_and_the_settings_shut_each_other_out(overrides, status, fix):
     namespace = {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}}
-    (check,) = checks._hardening(namespace, compose(overrides).submission.cluster)
+    (check,) = checks._hardening(namespace, compose(overrides).config.cluster)
     assert (check.status, fix in check.fix) == (status, True)
 
 
 def test_a_price_reaches_its_type_in_any_case_and_a_mistyped_type_is_refused():
-    assert (
-        compose(["cluster=nvidia", "cluster.gpu_types.h100.cost_per_hour=9"]).submission.cluster.gpu.cost_per_hour == 9
-    )
+    assert compose(["cluster=nvidia", "cluster.gpu_types.h100.cost_per_hour=9"]).config.cluster.gpu.cost_per_hour == 9
     with pytest.raises(InputError, match="prices 'H10O', which is no GPU type"):
         compose(["cluster=nvidia", "cluster.gpu_types.H10O.cost_per_hour=9"])
 
@@ -151,4 +149,4 @@ def test_a_setting_that_will_not_do_what_it_seems_to_is_warned_of(overrides, adv
 
 
 def test_a_bucket_with_one_slash_is_not_taken_for_a_folder():
-    assert compose(["storage.uri=s3:/bucket/x"]).submission.storage.uri == "s3://bucket/x"
+    assert compose(["storage.uri=s3:/bucket/x"]).config.storage.uri == "s3://bucket/x"

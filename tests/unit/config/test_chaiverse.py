@@ -24,7 +24,7 @@ def composer():
 def resolve(composer, write):
     def resolve(text):
         write("conf/submission/imported.yaml", import_record(text, composer).yaml)
-        return compose(["submission=imported"]).submission
+        return compose(["submission=imported"]).config
 
     return resolve
 

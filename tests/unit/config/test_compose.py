@@ -12,7 +12,7 @@ HEAD = "# @package _global_\nmodel:\n  repo: org/model\n"
 
 
 def submission(*overrides):
-    return compose(overrides).submission
+    return compose(overrides).config
 
 
 def refusal(*overrides):
@@ -72,7 +72,7 @@ def test_the_users_folder_wins_and_can_extend_a_built_in_file(write):
     write("conf/cluster/local.yaml", "defaults: [_local]\ncluster:\n  idle_timeout: 7\n")
     assert (submission().cluster.idle_timeout, submission().cluster.request_timeout) == (7, 300)
     write("other/cluster/local.yaml", "defaults: [_local]\ncluster:\n  idle_timeout: 8\n")
-    assert compose([], [Path("other")]).submission.cluster.idle_timeout == 8
+    assert compose([], [Path("other")]).config.cluster.idle_timeout == 8
 
 
 def test_a_file_that_extends_itself_is_told_what_to_extend(write):

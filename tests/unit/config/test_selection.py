@@ -23,7 +23,7 @@ def test_each_variant_is_what_its_own_command_would_be():
     assert len(found) == 6
     assert found[4].name == "quantization=w4a16 generation.temperature=0.85"
     for variant in found:
-        assert variant.submission == compose(["submission=kaniwara", *variant.name.split()]).submission
+        assert variant.config == compose(["submission=kaniwara", *variant.name.split()]).config
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_each_variant_is_what_its_own_command_would_be():
     ],
 )
 def test_hydras_sweep_grammar(sweep, values):
-    assert [each.submission.generation.top_k for each in variants(f"generation.top_k={sweep}")] == values
+    assert [each.config.generation.top_k for each in variants(f"generation.top_k={sweep}")] == values
 
 
 def test_globs_lists_and_references():
@@ -45,8 +45,8 @@ def test_globs_lists_and_references():
         f"reward={name}" for name in ("default", "likelihood", "relevance")
     ]
     found = variants(r"generation.stopping_words=['a,b'],['\n','You:']")
-    assert [each.submission.generation.stopping_words for each in found] == [("a,b",), ("\n", "You:")]
-    assert [each.submission.stress.timeout for each in variants("cluster.request_timeout=1,2")] == [1, 2]
+    assert [each.config.generation.stopping_words for each in found] == [("a,b",), ("\n", "You:")]
+    assert [each.config.stress.timeout for each in variants("cluster.request_timeout=1,2")] == [1, 2]
 
 
 def test_hydra_runs_once_for_each_choice_of_groups(monkeypatch):
@@ -75,7 +75,7 @@ def test_a_bad_sweep_is_refused_whole(arguments, message):
 def test_a_named_sweep(write):
     write("conf/sweep/hot.yaml", "overrides: [submission=linear, generation.temperature=0.5,1.5]\n")
     found = variants("sweep=hot", "generation.top_k=3", multirun=False)
-    assert [(v.submission.generation.temperature, v.submission.generation.top_k) for v in found] == [(0.5, 3), (1.5, 3)]
+    assert [(v.config.generation.temperature, v.config.generation.top_k) for v in found] == [(0.5, 3), (1.5, 3)]
 
 
 def test_a_fleets_entries_in_each_form(write):
@@ -97,7 +97,7 @@ aliases:
   chat: {kaniwara: 90, hot: 10}
 """,
     )
-    found = {each.name: each.submission for each in variants("fleet=prod", multirun=False)}
+    found = {each.name: each.config for each in variants("fleet=prod", multirun=False)}
     assert list(found) == [
         "kaniwara",
         "linear quantization=none",

@@ -48,8 +48,8 @@ def test_any_key_that_is_missing_gets_the_default_of_its_option(option):
     whole = (
         stored(option, "generation.best_of=8") if option == "cluster=external" else stored(option)
     )  # its file sets 1
-    if "pod_version" in whole["cluster"].get("engine", {}):  # these two get their old values, and not their defaults
-        whole["cluster"]["engine"]["pod_version"], whole["cluster"]["gpu"]["products"] = 1, []
+    if whole["cluster"]["kind"] == "kubernetes":  # this gets its old value, and not its default
+        whole["cluster"]["gpu"]["products"] = []
     for path in set(paths(whole)) - HAS_NO_PLAIN_DEFAULT:
         assert read_leniently(Config, without(whole, path), "it").model_dump(mode="json") == whole, path
 

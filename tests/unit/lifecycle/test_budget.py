@@ -13,7 +13,7 @@ from tests.command import QUICK
 def plans(tiny_model):
     def plans(count, *overrides):
         shared = [f"model.repo={tiny_model}", *QUICK, *overrides]
-        return [Planner().plan(compose([*shared, f"serving.max_model_len={500 + n}"]).submission) for n in range(count)]
+        return [Planner().plan(compose([*shared, f"serving.max_model_len={500 + n}"]).config) for n in range(count)]
 
     return plans
 

@@ -39,7 +39,7 @@ def test_only_this_registrys_unused_artifacts_go(store, tiny_model, monkeypatch)
     artifact("writing", finished=False)
     artifact("shared").set_used("other", True)
     facts = {"architecture": "A", "parameters": 1, "source_digest": "d"}
-    name, _ = registry.submissions.claim("f", compose([]).submission, False, **facts)
+    name, _ = registry.submissions.claim("f", compose([]).config, False, **facts)
     registry.submissions.update(name, artifacts=[live.uri])
     with registry.leases.hold(artifact_lease(leased.uri)):
         expected = {

@@ -24,7 +24,7 @@ def registry():
 @pytest.fixture
 def job(registry, tiny_model):
     name = enter(registry, "one", tiny_model, None)
-    job = Job(name="job", registry_id=registry.id, cluster=compose([]).submission.cluster, module="this", spec="{}")
+    job = Job(name="job", registry_id=registry.id, cluster=compose([]).config.cluster, module="this", spec="{}")
     background.queue_job(registry, job, "publish", "lease", name)
     (row,) = registry.jobs.all()
     row.waiting = False
@@ -36,7 +36,7 @@ def test_a_service_that_cannot_be_recreated_is_sidelined_and_the_pass_goes_on(re
     name, expired = enter(registry, "one", tiny_model, None), enter(registry, "two", tiny_model, None, "ttl=0s")
     monkeypatch.setattr(LocalProcesses, "deploy", forbidden)
     monkeypatch.setattr(LocalProcesses, "logs", forbidden)
-    actions = {(each.action, each.subject): each for each in reconcile(registry, compose([]).submission, print)}
+    actions = {(each.action, each.subject): each for each in reconcile(registry, compose([]).config, print)}
     assert "cannot be recreated: It is forbidden." in actions["skip", "one"].reason
     assert actions["sideline", name].evidence["logs"] == ["Its log could not be read: It is forbidden."]
     assert registry.submissions.get(expired).status == "inactive"

@@ -55,7 +55,7 @@ def test_too_few_gpus_are_reported_by_a_plan(plan):
 def test_and_refused_by_a_run(tiny_model):
     submission = sketch(
         f"model.repo={tiny_model}", "cluster=nvidia", "reward=likelihood", "cluster.gpu.memory_gib=3"
-    ).submission
+    ).config
     with pytest.raises(InputError, match="do not fit"):
         Planner().plan(submission)
 
@@ -102,7 +102,7 @@ def test_the_planned_size_is_the_artifacts(tiny_model, modelyard):
 def test_the_larger_working_memory_refuses_nothing_that_the_first_release_ran(plan):
     borderline = ["quantization=none", "cluster.gpu.memory_utilization=0.61"]
     roomier = ["quantization=none", "cluster.gpu.memory_utilization=0.67"]
-    assert [plan(MISTRAL, *roomier, f"cluster.engine.pod_version={n}").gpu.count for n in (1, 2)] == [1, 2]
+    assert plan(MISTRAL, *roomier).gpu.count == 2
     on_one = plan(MISTRAL, *borderline, "cluster.gpu.count=1")
     assert (on_one.gpu.fits, "only if vLLM works in 3 GiB" in on_one.warnings[0]) == (True, True)
 

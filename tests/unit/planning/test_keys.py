@@ -10,7 +10,7 @@ from runner.planning.planner import Planner
 
 def test_golden_keys():
     """If these move, every artifact and submission that users have is made again."""
-    submission = compose(["model.repo=org/model", "formatter=chatml"]).submission
+    submission = compose(["model.repo=org/model", "formatter=chatml"]).config
     assert keys.artifact_key("d", Recipe(mode="fp8"))[:16] == "41128c19d9be7f2f"
     assert keys.artifact_key("d", Recipe(mode="w4a16", group_size=64))[:16] == "805092c8ca15aa6a"
     assert keys.fingerprint(submission, "m", "r")[:16] == "82c61710a56c0cdf"
@@ -33,7 +33,7 @@ def test_golden_keys():
 )
 def test_each_setting_changes_only_the_keys_that_it_should(tiny_model, override, changed):
     def named(*overrides):
-        plan = Planner().plan(compose([f"model.repo={tiny_model}", "reward=likelihood", *overrides]).submission)
+        plan = Planner().plan(compose([f"model.repo={tiny_model}", "reward=likelihood", *overrides]).config)
         service = plan.deployment("registry").model.name
         return {"artifact": plan.model.key, "service": service, "fingerprint": plan.fingerprint}
 

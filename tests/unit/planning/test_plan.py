@@ -10,7 +10,7 @@ from tests.uploads import stored
 
 
 def plan(model, *overrides):
-    return Planner().plan(compose([f"model.repo={model}", "reward=likelihood", *overrides]).submission)
+    return Planner().plan(compose([f"model.repo={model}", "reward=likelihood", *overrides]).config)
 
 
 def test_a_group_size_that_divides_is_chosen_and_announced(smollm):

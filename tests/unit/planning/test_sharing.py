@@ -24,7 +24,7 @@ SWAPS = ["cluster=nvidia", "serving.warm_swap=true", "cluster.network_policy.ena
 
 
 def plan_of(model, *overrides):
-    return Planner().plan(compose([f"model.repo={model}", *QUICK, "serving.adapter=shared", *overrides]).submission)
+    return Planner().plan(compose([f"model.repo={model}", *QUICK, "serving.adapter=shared", *overrides]).config)
 
 
 def pod_of(plan):

@@ -9,11 +9,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text, update
 
+from runner.clock import now
 from runner.config.compose import compose
 from runner.errors import ModelyardError
 from runner.home import home
 from runner.registry.registry import Registry
-from runner.registry.tables import Base, LeaseRow, ServiceRow, now
+from runner.registry.tables import Base, LeaseRow, ServiceRow
 from runner.reports.records import records
 from tests.command import DATA
 
@@ -25,7 +26,7 @@ def registry():
 
 @pytest.fixture(scope="module")
 def submission():
-    return compose(["model.repo=org/model"]).submission
+    return compose(["model.repo=org/model"]).config
 
 
 def claim(registry, submission, fingerprint="f", new_version=False):

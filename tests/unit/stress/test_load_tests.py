@@ -26,7 +26,7 @@ def test_a_short_or_lively_reply_is_not(reply):
 
 
 def test_conversations_fill_the_window_and_differ_from_their_first_tokens(smollm):
-    submission = compose(["model.repo=org/model"]).submission
+    submission = compose(["model.repo=org/model"]).config
     formatter = input_formatter(submission, Checkpoint.read(FolderSource(smollm)))
     chance = random.Random(1)
     inputs = [formatter.format(Conversation(**conversation(chance, 1024))).token_ids for _ in range(30)]
@@ -63,4 +63,4 @@ def test_one_reply_to_many_conversations_fails_the_round(conversations, replies,
     samples = [
         Sample(seconds=1, ok=True, conversation=str(i % conversations), reply=str(i % replies)) for i in range(30)
     ]
-    assert passes(compose(overrides).submission.stress, Step(phases=[(None, 30)]), samples) == passed
+    assert passes(compose(overrides).config.stress, Step(phases=[(None, 30)]), samples) == passed

@@ -16,7 +16,7 @@ from runner.stress.statistics import Sample, interval, median_difference, sample
 
 
 def settings(*overrides):
-    return compose(overrides).submission.stress
+    return compose(overrides).config.stress
 
 
 def queue(step, slots, service, seed, lag=0):
