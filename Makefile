@@ -14,7 +14,8 @@ WITH_VLLM := $(if $(CPU_VLLM),MODELYARD_TEST_VLLM="$(abspath .venv/vllm-cpu/bin/
 AXE_VERSION := 4.14.1
 AXE := .venv/axe-core/axe.min.js
 
-IMAGE ?= modelyard:0.1.0
+VERSION = $(shell sed -n 's/^__version__ = "\(.*\)"/\1/p' runner/__init__.py)
+IMAGE ?= modelyard:$(VERSION)
 # The cluster's, which a laptop's may not be.
 PLATFORM := linux/amd64
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadgroup

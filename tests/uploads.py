@@ -1,10 +1,12 @@
 """Runs the uploader in this process, and compares what it stores with what a library writes."""
 
+import hashlib
 import json
 import os
 from pathlib import Path
 
 import torch
+import xxhash
 from safetensors.torch import load_file, save_file
 
 from runner.artifacts.manifest import Origin, Recipe
@@ -98,3 +100,8 @@ def by_llmcompressor(source, target, scheme="FP8_DYNAMIC"):
     oneshot(model=model, recipe=QuantizationModifier(targets="Linear", scheme=scheme, ignore=["lm_head"]))
     model.save_pretrained(target)
     return target
+
+
+def digest_of(artifact, name):
+    """The hash of what is really stored, of the kind that a new manifest has for such a file."""
+    return (xxhash.xxh3_128 if name.endswith(".safetensors") else hashlib.sha256)(artifact.read(name)).hexdigest()

@@ -39,8 +39,8 @@ cluster:
     node_selector: null
 
   images:
-    modelyard: modelyard:0.1.0  # what `make image` builds
-    light: null                 # what `make image-light` builds, for the gateway and Jobs that need no torch
+    modelyard: modelyard:{version}  # what `make image` builds; {version} is the release that runs the command
+    light: null                     # what `make image-light` builds, for the gateway and Jobs that need no torch
     pull_secrets: []
   secrets:                      # by name; each key becomes an environment variable
     storage: modelyard-storage  # AWS_ACCESS_KEY_ID, AWS_SECRET_ACCESS_KEY; null with workload identity

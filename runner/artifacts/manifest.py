@@ -1,15 +1,17 @@
 """The file that is written last. Without it an artifact does not exist."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from runner.formats.catalog import FORMAT_BY_MODE, format_named
 from runner.formats.weight_format import WeightFormat
+from runner.storage.hashes import HashKind
 
 MANIFEST = "modelyard-manifest.json"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""In format 1, every file had a SHA-256."""
 
 Mode = Literal["none", "fp8", "fp8_block", "int8", "mxfp4", "nvfp4a16", "w4a16", "w4a16_opt", "w4a16_tuned", "recipe"]
 
@@ -54,7 +56,23 @@ class Origin(Stored):
 
 class StoredFile(Stored):
     size: int
-    sha256: str
+    sha256: str | None = Field(default=None, exclude_if=lambda value: value is None)
+    xxh3_128: str | None = Field(default=None, exclude_if=lambda value: value is None)
+
+    @model_validator(mode="after")
+    def _has_a_hash(self) -> Self:
+        if not self.digest:
+            raise ValueError("has no hash")
+        return self
+
+    @property
+    def hash_kind(self) -> HashKind:
+        """Of two hashes, this is the one that was taken as the file was written."""
+        return "xxh3_128" if self.xxh3_128 else "sha256"
+
+    @property
+    def digest(self) -> str:
+        return self.xxh3_128 or self.sha256 or ""
 
 
 class WeightError(Stored):

@@ -1,6 +1,5 @@
 """Holds an artifact's files against the hashes in its manifest, reading only what may have changed."""
 
-import hashlib
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -13,7 +12,7 @@ from runner.artifacts.manifest import Manifest, Stored
 from runner.artifacts.store import Artifact
 from runner.errors import ModelyardError
 from runner.processes import cores
-from runner.storage.hashes import Stamp, known_sha256, read_sha256
+from runner.storage.hashes import Stamp, known_hash, new_hash, read_hash
 
 Reading = Literal["changed", "unverified", "all"]
 """Which files are read: those that have changed since they were last hashed, also those that never were, or all."""
@@ -25,7 +24,7 @@ class _Hashes(Stored):
     """An object store gives a file a new ETag whenever it is written, so a hash holds as long as its ETag does."""
 
     by_name: dict[str, tuple[str, str]] = {}  # noqa: RUF012
-    """Each file has its ETag, and then its SHA-256."""
+    """Each file has its ETag, and then its hash."""
 
 
 def damaged_files(artifact: Artifact, manifest: Manifest, reading: Reading = "unverified") -> list[str]:
@@ -37,14 +36,14 @@ def damaged_files(artifact: Artifact, manifest: Manifest, reading: Reading = "un
         if name in listed and listed[name]["size"] == file.size
     }
     found = (
-        _on_this_machine(artifact, whole, reading)
+        _on_this_machine(artifact, manifest, whole, reading)
         if artifact.uri.startswith("/")
-        else _in_a_store(artifact, whole, reading)
+        else _in_a_store(artifact, manifest, whole, reading)
     )
     return [
         name
         for name, file in manifest.files.items()
-        if name not in whole or found.get(name, file.sha256) != file.sha256
+        if name not in whole or found.get(name, file.digest) != file.digest
     ]
 
 
@@ -52,15 +51,17 @@ def vouch_for(artifact: Artifact, manifest: Manifest) -> None:
     """Notes the ETags of files that were hashed as they were written, so that nobody has to read them back."""
     listed = artifact.folder.files()
     tagged = (name for name in manifest.files if "ETag" in listed.get(name, ()))
-    if by_name := {name: (listed[name]["ETag"], manifest.files[name].sha256) for name in tagged}:
+    if by_name := {name: (listed[name]["ETag"], manifest.files[name].digest) for name in tagged}:
         _store(artifact, by_name)
 
 
-def _on_this_machine(artifact: Artifact, files: Mapping[str, Any], reading: Reading) -> dict[str, str]:
-    def sha256(name: str) -> str:
-        path = Path(artifact.uri, name)
+def _on_this_machine(
+    artifact: Artifact, manifest: Manifest, files: Mapping[str, Any], reading: Reading
+) -> dict[str, str]:
+    def digest(name: str) -> str:
+        path, kind = Path(artifact.uri, name), manifest.files[name].hash_kind
         try:
-            return (reading != "all" and known_sha256(Stamp.of(path))) or read_sha256(path)
+            return (reading != "all" and known_hash(Stamp.of(path), kind)) or read_hash(path, kind)
         except FileNotFoundError:
             return ""
         except OSError as error:
@@ -69,10 +70,10 @@ def _on_this_machine(artifact: Artifact, files: Mapping[str, Any], reading: Read
             ) from None
 
     with ThreadPoolExecutor(cores()) as pool:
-        return dict(zip(files, pool.map(sha256, files), strict=True))
+        return dict(zip(files, pool.map(digest, files), strict=True))
 
 
-def _in_a_store(artifact: Artifact, files: Mapping[str, Any], reading: Reading) -> dict[str, str]:
+def _in_a_store(artifact: Artifact, manifest: Manifest, files: Mapping[str, Any], reading: Reading) -> dict[str, str]:
     try:
         known = _Hashes.model_validate_json(artifact.read(_HASHES) or b"{}").by_name
     except ValidationError:
@@ -81,10 +82,12 @@ def _in_a_store(artifact: Artifact, files: Mapping[str, Any], reading: Reading) 
     def must_be_read(name: str) -> bool:
         if name not in known:
             return reading != "changed"
-        return reading == "all" or known[name][0] != files[name].get("ETag")
+        tag, digest = known[name]
+        is_of_another_kind = len(digest) != len(manifest.files[name].digest)  # from a rival of another release
+        return reading == "all" or tag != files[name].get("ETag") or is_of_another_kind
 
     def tag_and_hash(name: str) -> tuple[str, str]:
-        digest = hashlib.sha256()
+        digest = new_hash(manifest.files[name].hash_kind)
         for piece in _pieces(artifact, name, files[name]["size"]):
             digest.update(piece)
         return files[name].get("ETag", ""), digest.hexdigest()
@@ -93,7 +96,7 @@ def _in_a_store(artifact: Artifact, files: Mapping[str, Any], reading: Reading) 
         with ThreadPoolExecutor(2 * cores()) as pool:
             known = known | dict(zip(unread, pool.map(tag_and_hash, unread), strict=True))
         _store(artifact, known)
-    return {name: sha256 for name, (_, sha256) in known.items()}
+    return {name: digest for name, (_, digest) in known.items()}
 
 
 def _pieces(artifact: Artifact, name: str, size: int) -> Iterator[bytes]:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from runner.errors import InputError, SourceChanged
+from runner.storage.hashes import HashKind
 
 
 @dataclass(frozen=True)
@@ -12,7 +13,7 @@ class SourceFile:
     size: int
     version: str
     """This is the Hub's hash, an ETag, or a file's modification time. Only the last can miss a change."""
-    hash_kind: Literal["sha256", "git"] | None = None
+    hash_kind: HashKind | Literal["git"] | None = None
     """If `version` is a hash of the content, this says which hash."""
 
 

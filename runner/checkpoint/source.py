@@ -13,7 +13,7 @@ from runner.checkpoint.runs import is_a_pattern, matching_folders
 from runner.errors import InputError, SourceChanged
 from runner.processes import cores
 from runner.storage.folder import open_folder
-from runner.storage.hashes import Stamp, known_sha256, read_sha256
+from runner.storage.hashes import Stamp, known_hash, read_hash
 from runner.storage.location import Location
 
 MAX_JSON_BYTES = 100_000_000
@@ -61,7 +61,7 @@ class FolderSource:
 
     def hashes(self, names: Collection[str]) -> dict[str, str]:
         """Returns the SHA-256 of each of these files."""
-        known = {name: digest for name in names if (digest := known_sha256(self.stamps[name]))}
+        known = {name: digest for name in names if (digest := known_hash(self.stamps[name]))}
         unknown = [name for name in names if name not in known]
         if (size := sum(self.stamps[name].size for name in unknown)) > _WORTH_A_WORD:
             _log.warning("Reading %s of %s once, to identify it.", units.size(size), self.repo)
@@ -70,7 +70,7 @@ class FolderSource:
 
     def _hash(self, name: str) -> str:
         with self._unchanged(name):
-            return read_sha256(self.local_path(name))
+            return read_hash(self.local_path(name))
 
     @contextmanager
     def _unchanged(self, name: str) -> Iterator[None]:

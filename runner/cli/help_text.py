@@ -31,7 +31,8 @@ def overview(program: str, summaries: Mapping[str, str]) -> str:
             settings_help(program),
             paragraph(
                 "Each verb has its own --help, and takes --json and --verbose. With no verb, the command is `run`. "
-                "An id can be shortened, as in `status v2`, if it then matches only one submission."
+                "An id can be shortened, as in `status v2`, if it then matches only one submission. "
+                "--version prints the release."
             ),
         ]
     )

@@ -7,6 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NoReturn
 
+from runner import __version__
 from runner.cli.help_text import overview, paragraph, settings_help
 from runner.errors import InputError, suggest
 from runner.units import is_duration
@@ -237,6 +238,9 @@ def parse(argv: Sequence[str], program: str) -> argparse.Namespace:
     del arguments[: len(flags)]
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:2], "--help"]
+    if arguments == ["--version"]:
+        print(f"modelyard {__version__}")
+        raise SystemExit(0)
     named = bool(arguments) and "=" not in arguments[0] and not arguments[0].startswith(("-", "~"))
     verb = arguments.pop(0) if named else "run"
     if verb not in VERBS:

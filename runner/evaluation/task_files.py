@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from runner.errors import InputError
-from runner.storage.hashes import Stamp, known_sha256, read_sha256
+from runner.storage.hashes import Stamp, known_hash, read_hash
 from runner.textfile import read_text
 
 _FIX = "Give evaluation.tasks the paths of lm-evaluation-harness YAML files, each with a `task:` name."
@@ -26,7 +26,7 @@ def task_name(path: str) -> str:
 def tasks_digest(paths: Sequence[str]) -> str:
     """Covers the files on this machine that a task names too: its data, its code, and what it includes."""
     files = [file for path in paths for file in (Path(path), *_named_files(path))]
-    hashes = [known_sha256(Stamp.of(file)) or read_sha256(file) for file in files]
+    hashes = [known_hash(Stamp.of(file)) or read_hash(file) for file in files]
     return hashlib.sha256(" ".join(hashes).encode()).hexdigest()[:16]
 
 

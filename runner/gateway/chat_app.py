@@ -2,12 +2,12 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 from typing import Any
 
 from fastapi import APIRouter, Depends, FastAPI
 from fastapi.responses import PlainTextResponse
 
+from runner import __version__
 from runner.config.site import Site
 from runner.gateway import chat_routes
 from runner.gateway.access import Guard, Tokens, chatter
@@ -32,7 +32,7 @@ def create_chat_app(registry: Registry, site: Site, tokens: Tokens, more_routes:
 
     app = FastAPI(
         title="Modelyard",
-        version=version("modelyard"),
+        version=__version__,
         lifespan=lifespan,
         docs_url=None,
         redoc_url=None,

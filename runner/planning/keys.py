@@ -6,10 +6,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from runner.artifacts.manifest import FORMAT_VERSION, Recipe
+from runner.artifacts.manifest import Recipe
 from runner.config.config import Config
 from runner.config.identity import added_identity, without_added_keys
 
+_ARTIFACT_LAYOUT = 1
 _GENERATION = (
     "temperature",
     "top_p",
@@ -37,7 +38,7 @@ def key(kind: str, *fields: Any) -> str:
 
 
 def artifact_key(source_digest: str, recipe: Recipe) -> str:
-    return key("artifact/1", FORMAT_VERSION, source_digest, recipe.model_dump(exclude_none=True))
+    return key("artifact/1", _ARTIFACT_LAYOUT, source_digest, recipe.model_dump(exclude_none=True))
 
 
 def fingerprint(config: Config, model_key: str, reward_key: str | None, repo: str | None = None) -> str:

@@ -39,7 +39,7 @@ def matching_manifest(copy: Source, source: Origin, recipe: Recipe) -> Manifest 
 def _is_intact(file: SourceFile | None, recorded: StoredFile) -> bool:
     if file is None or file.size != recorded.size:
         return False
-    return file.hash_kind != "sha256" or file.version == recorded.sha256
+    return file.hash_kind != "sha256" or recorded.sha256 in (None, file.version)
 
 
 def open_copy(spec: UploadSpec) -> tuple[Manifest, Output]:
@@ -52,6 +52,6 @@ def open_copy(spec: UploadSpec) -> tuple[Manifest, Output]:
     if manifest is None:
         raise ModelyardError(f"{copy.repo} changed after the run began.", "Run the command again.")
     # From here on, each file is verified against the manifest.
-    copy.files = {name: SourceFile(file.size, file.sha256, "sha256") for name, file in manifest.files.items()}
+    copy.files = {name: SourceFile(file.size, file.digest, file.hash_kind) for name, file in manifest.files.items()}
     shards = Output.copy_of(Checkpoint.read(copy)).shards
     return manifest, Output(shards, {name: copy for name in manifest.files if name not in shards})

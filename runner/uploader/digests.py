@@ -3,10 +3,12 @@
 import hashlib
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
 
 from runner.checkpoint.source import Source
 from runner.errors import ModelyardError
 from runner.storage.file_system import Chunk
+from runner.storage.hashes import new_hash
 from runner.uploader.resumable_hash import ResumableSha256, is_available
 
 _WORTH_A_THREAD = 1 << 16
@@ -17,8 +19,9 @@ class WrongBytes(ModelyardError):
 
 
 class Digest:
-    def __init__(self, algorithm: "str | ResumableSha256" = "sha256") -> None:
-        self._hash = hashlib.new(algorithm) if isinstance(algorithm, str) else algorithm
+    def __init__(self, state: Any) -> None:
+        """`state` is a hash object, such as hashlib's."""
+        self._hash = state
         self._thread = ThreadPoolExecutor(1)
         self._pending: deque[Future[None]] = deque()
         self.size = 0
@@ -33,7 +36,7 @@ class Digest:
 
     def hex(self) -> str:
         self._wait(0)
-        return self._hash.hexdigest()
+        return str(self._hash.hexdigest())
 
     def state(self) -> str | None:
         self._wait(0)
@@ -53,7 +56,7 @@ class Verifier:
         if source and in_pieces and source.files[name].hash_kind == "sha256" and is_available():
             self._digest = Digest(ResumableSha256(state))
         elif source and (file := source.files[name]).hash_kind:
-            self._digest = Digest("sha1" if file.hash_kind == "git" else "sha256")
+            self._digest = Digest(hashlib.sha1() if file.hash_kind == "git" else new_hash(file.hash_kind))
             if file.hash_kind == "git":
                 self._digest.update(b"blob %d\0" % file.size)
 

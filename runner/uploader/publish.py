@@ -5,7 +5,7 @@ from pathlib import Path
 
 from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, ModelCardData
 
-from runner.artifacts.manifest import MANIFEST, Manifest
+from runner.artifacts.manifest import MANIFEST, Manifest, StoredFile
 from runner.artifacts.store import Artifact
 from runner.checkpoint.hub import HubSource, ask_hub
 from runner.errors import ModelyardError, NoAccess
@@ -27,9 +27,14 @@ def publish(spec: PublishSpec, report: Report) -> None:
         ask_hub(lambda: api.create_repo(repo, private=spec.private, exist_ok=True), repo)
         earlier = _files_published_earlier(HubSource(repo, None), manifest)
         _require_privacy(api, spec)
-        texts = {MANIFEST: manifest.model_dump_json(indent=2), "README.md": model_card(repo, manifest)}
+        staged = {name: _stage_file(api, repo, artifact, name, file) for name, file in manifest.files.items()}
+        manifest = manifest.model_copy(update={"files": {name: file for name, (_, file) in staged.items()}})
+        texts = {
+            MANIFEST: manifest.model_dump_json(indent=2),
+            "README.md": model_card(repo, manifest),
+        }
         operations: list[CommitOperationAdd | CommitOperationDelete] = [
-            *(_stage_file(api, repo, artifact, name, file.size) for name, file in manifest.files.items()),
+            *(operation for operation, _ in staged.values()),
             *(CommitOperationAdd(name, text.encode()) for name, text in texts.items()),
             *(CommitOperationDelete(name) for name in earlier - manifest.files.keys() - texts.keys()),
         ]
@@ -92,16 +97,19 @@ def _source_name(manifest: Manifest) -> str:
     return manifest.source.repo if manifest.source.commit else Path(manifest.source.repo).name
 
 
-def _stage_file(api: HfApi, repo: str, artifact: Artifact, name: str, size: int) -> CommitOperationAdd:
+def _stage_file(
+    api: HfApi, repo: str, artifact: Artifact, name: str, file: StoredFile
+) -> tuple[CommitOperationAdd, StoredFile]:
+    """Also gives the file a SHA-256. The Hub lists that, so a copy that was changed is known without a download."""
     if not name.endswith(".safetensors"):
-        return CommitOperationAdd(name, artifact.read(name) or b"")
+        return CommitOperationAdd(name, artifact.read(name) or b""), file
     with tempfile.NamedTemporaryFile() as copy:
-        for start in range(0, size, _PIECE):
-            copy.write(artifact.folder.read(name, start, min(start + _PIECE, size)) or b"")
+        for start in range(0, file.size, _PIECE):
+            copy.write(artifact.folder.read(name, start, min(start + _PIECE, file.size)) or b"")
         copy.flush()
         operation = CommitOperationAdd(name, copy.name)
         ask_hub(lambda: api.preupload_lfs_files(repo, [operation]), repo)
-    return operation
+        return operation, file.model_copy(update={"sha256": file.sha256 or operation.upload_info.sha256.hex()})
 
 
 if __name__ == "__main__":

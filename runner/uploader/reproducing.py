@@ -1,21 +1,29 @@
 """Finds out whether a stored artifact is what a source gives, by making it again and storing nothing."""
 
-from collections import deque
 from collections.abc import Iterable
 
 from runner.artifacts.manifest import Manifest
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.storage.file_system import Chunk, Folder
-from runner.storage.location import Location
+from runner.storage.hashes import new_hash
 from runner.uploader.merge import Merger
 from runner.uploader.output import Output
 from runner.uploader.resharding import resharded
 from runner.uploader.writer import write_output
 
 
-class _Nowhere(Folder):
+class _Hashed(Folder):
+    """Keeps only each file's hash, of the kind that the manifest has for it."""
+
+    def __init__(self, manifest: Manifest) -> None:
+        self._recorded = manifest.files
+        self.digests: dict[str, str] = {}
+
     def write(self, name: str, chunks: Iterable[Chunk], size: int = 0) -> None:
-        deque(chunks, maxlen=0)
+        digest = new_hash(self._recorded[name].hash_kind if name in self._recorded else "xxh3_128")
+        for chunk in chunks:
+            digest.update(chunk)
+        self.digests[name] = digest.hexdigest()
 
 
 def can_be_reproduced(manifest: Manifest) -> bool:
@@ -31,6 +39,8 @@ def reproduces(checkpoint: Checkpoint, manifest: Manifest) -> bool:
         return False
     if not output.shards.keys() <= manifest.files.keys():  # release 0.1 kept the source's files whole
         output = resharded(output)
-    made = write_output(output, _Nowhere(Location(uri=""), None), lambda event: None, {}, lambda name, receipt: None)
-    recorded = {name: file.sha256 for name, file in manifest.files.items() if not name.startswith("modelyard-")}
-    return recorded == {name: file.sha256 for name, file in made.items()}
+    made = _Hashed(manifest)
+    write_output(output, made, lambda event: None, {}, lambda name, receipt: None)
+    return made.digests == {
+        name: file.digest for name, file in manifest.files.items() if not name.startswith("modelyard-")
+    }

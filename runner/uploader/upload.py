@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from statistics import fmean
 
+from runner import __version__
 from runner.artifacts.manifest import FORMAT_VERSION, Manifest, Origin, StoredFile, WeightError
 from runner.artifacts.store import ATTEMPT, Artifact, Receipt
 from runner.artifacts.verifying import vouch_for
@@ -77,10 +78,10 @@ def _make(spec: UploadSpec, artifact: Artifact, report: Report) -> Manifest:
         source=Origin(repo=source.repo, commit=source.commit, digest=checkpoint.digest),
         base=Origin(repo=base.repo, commit=base.commit) if base else None,
         recipe=spec.recipe,
-        libraries={name: version(name) for name in ("modelyard", *output.libraries)},
+        libraries={"modelyard": __version__} | {name: version(name) for name in output.libraries},
         notes=(*checkpoint.notes, *output.notes),
         weight_error=_summary(errors),
-        files={name: StoredFile(size=file.size, sha256=file.sha256) for name, file in sorted(files.items())},
+        files={name: StoredFile(**file.model_dump()) for name, file in sorted(files.items())},
     )
 
 

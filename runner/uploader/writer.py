@@ -7,11 +7,13 @@ from contextlib import contextmanager
 from itertools import takewhile
 
 from runner.artifacts.store import Receipt
+from runner.checkpoint.adapter import ADAPTER_WEIGHTS
 from runner.checkpoint.source import Source
 from runner.jobs import Report
 from runner.processes import cores
 from runner.signals import as_they_end
 from runner.storage.file_system import Chunk, Folder
+from runner.storage.hashes import HashKind, new_hash
 from runner.uploader.digests import Digest, Verifier, WrongBytes
 from runner.uploader.output import Output, Shard
 from runner.uploader.progress import Progress
@@ -113,7 +115,9 @@ def _texts(output: Output, folder: Folder) -> dict[str, Receipt]:
 
 
 def _write(folder: Folder, name: str, chunks: Iterable[Chunk], size: int) -> Receipt:
-    digest = Digest()
+    # An adapter is checked inside vLLM, where the agent has only the standard library.
+    kind: HashKind = "xxh3_128" if name.endswith(".safetensors") and name != ADAPTER_WEIGHTS else "sha256"
+    digest = Digest(new_hash(kind))
 
     def hashed() -> Iterator[Chunk]:
         for chunk in chunks:
@@ -121,7 +125,7 @@ def _write(folder: Folder, name: str, chunks: Iterable[Chunk], size: int) -> Rec
             yield chunk
 
     folder.write(name, hashed(), size)
-    return Receipt(size=digest.size, sha256=digest.hex())
+    return Receipt.model_validate({"size": digest.size, kind: digest.hex()})
 
 
 @contextmanager

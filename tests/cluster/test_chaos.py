@@ -1,6 +1,5 @@
 """Seeded faults at random moments. After every few, the same command has to converge."""
 
-import hashlib
 import os
 import random
 import subprocess
@@ -17,6 +16,7 @@ from runner.storage.location import Location
 from testbed import tiny
 from testbed.relay import relaying
 from tests.command import eventually
+from tests.uploads import digest_of
 
 FAULTS = int(os.environ.get("MODELYARD_TEST_FAULTS", "14"))
 KINDS = ["runner", "uploader", "engine", "manager", "api", "store", "database"]
@@ -89,9 +89,7 @@ def test_the_same_command_always_converges(site, postgres, tmp_path):
             known.add(record["submission_id"])
             assert (record["status"], {row.id for row in registry.submissions.all()}) == ("deployed", known)
             artifact = Artifact(Location(uri=record["artifact"]["uri"], endpoint_url=endpoint))
-            assert all(
-                hashlib.sha256(artifact.read(n)).hexdigest() == f.sha256 for n, f in artifact.manifest().files.items()
-            )
+            assert all(digest_of(artifact, n) == f.digest for n, f in artifact.manifest().files.items())
             assert site("chat", record["submission_id"], "Hello").stdout.strip()
             site("teardown", record["submission_id"])
             eventually(

@@ -1,6 +1,5 @@
 """The real uploader program, from the Hub stand-in to a folder or to MinIO, with things going wrong."""
 
-import hashlib
 import random
 import shutil
 import subprocess
@@ -23,7 +22,7 @@ from testbed.hub import serving_hub
 from testbed.minio import free_port
 from testbed.relay import relaying
 from tests.command import eventually
-from tests.uploads import manifest, spec, stored
+from tests.uploads import digest_of, manifest, spec, stored
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +34,7 @@ def model(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def expected(model, tmp_path_factory):
-    return {name: file.sha256 for name, file in manifest(stored(model, tmp_path_factory.mktemp("whole"))).files.items()}
+    return {name: file.digest for name, file in manifest(stored(model, tmp_path_factory.mktemp("whole"))).files.items()}
 
 
 @pytest.fixture(params=["folder", "s3"])
@@ -57,11 +56,8 @@ def succeed(*uploaders):
 def hashes(target):
     """Of what is really stored. It has to be what the manifest says, and nothing else."""
     artifact = Artifact(target)
-    found = {
-        name: hashlib.sha256(artifact.read(name)).hexdigest()
-        for name in artifact.folder.files().keys() - {MANIFEST, ".hashes"}
-    }
-    assert found == {name: file.sha256 for name, file in artifact.manifest().files.items()}
+    found = {name: digest_of(artifact, name) for name in artifact.folder.files().keys() - {MANIFEST, ".hashes"}}
+    assert found == {name: file.digest for name, file in artifact.manifest().files.items()}
     return found
 
 

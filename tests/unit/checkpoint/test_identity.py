@@ -41,7 +41,7 @@ def test_an_unchanged_folder_is_not_read_again_and_restored_times_do_not_hide_a_
     one, other = models
     before, others = digest(one), digest(other)
     with monkeypatch.context() as patch:
-        patch.delattr("runner.checkpoint.source.read_sha256")
+        patch.delattr("runner.checkpoint.source.read_hash")
         assert digest(one) == before
     save_over(one, other)
     assert digest(one) == others
@@ -49,8 +49,8 @@ def test_an_unchanged_folder_is_not_read_again_and_restored_times_do_not_hide_a_
 
 def test_a_file_that_was_just_written_is_not_trusted_to_keep_its_stamp(tmp_path):
     (tmp_path / "new").write_text("x")
-    hashes.read_sha256(tmp_path / "new")
-    assert hashes.known_sha256(hashes.Stamp.of(tmp_path / "new")) is None
+    hashes.read_hash(tmp_path / "new")
+    assert hashes.known_hash(hashes.Stamp.of(tmp_path / "new")) is None
 
 
 def interrupt_the_reading(monkeypatch, kind, change):

@@ -6,13 +6,14 @@ import pytest
 from huggingface_hub import constants
 
 from runner.artifacts.manifest import MANIFEST
+from runner.artifacts.store import Artifact
 from runner.config.served import HubSettings
 from runner.errors import ModelyardError
 from runner.planning.hub_copies import matching_copy, name_to_publish_under
 from runner.storage.location import Location
 from runner.uploader.publish import publish
 from runner.uploader.spec import PublishSpec
-from tests.uploads import edit_weights, manifest, stored
+from tests.uploads import edit_weights, flip_a_bit, manifest, stored
 
 REPO = "team/model-FP8"
 
@@ -57,6 +58,14 @@ def test_two_models_of_one_name_do_not_overwrite_each_other(hub, artifact_of):
         assert name_to_publish_under("team", made.source, made.recipe) == repo
         published(artifact, repo)
         assert matching_copy(made.source, made.recipe, settings).repo == repo
+
+
+def test_a_published_copy_whose_weights_were_changed_is_not_chosen(hub, artifact_of):
+    published(artifact := artifact_of("alice/model"))
+    made, settings = manifest(artifact), HubSettings(org="team", private=True, reuse=True, trust_copies=False)
+    assert matching_copy(made.source, made.recipe, settings).repo == REPO
+    flip_a_bit(Artifact(Location(uri=f"{hub.repos[REPO]}/")))
+    assert matching_copy(made.source, made.recipe, settings) is None
 
 
 def test_a_new_version_deletes_only_what_was_published(hub, artifact_of, tiny_model):

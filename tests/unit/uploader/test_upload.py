@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 import torch
+import xxhash
 
 from runner.artifacts.manifest import MANIFEST
 from runner.engine.loading import load
@@ -17,9 +18,10 @@ from tests.uploads import assert_same_bits, by_llmcompressor, manifest, stored, 
 def test_the_manifest_vouches_for_every_file(tiny_model, tmp_path):
     out = stored(tiny_model, tmp_path / "out")
     files = {path.name: path.read_bytes() for path in out.iterdir() if path.name != MANIFEST}
-    assert {name: (file.size, file.sha256) for name, file in manifest(out).files.items()} == {
-        name: (len(data), hashlib.sha256(data).hexdigest()) for name, data in files.items()
-    }
+    expected = {name: {"size": len(data), "sha256": hashlib.sha256(data).hexdigest()} for name, data in files.items()}
+    weights = files["model.safetensors"]
+    expected["model.safetensors"] = {"size": len(weights), "xxh3_128": xxhash.xxh3_128_hexdigest(weights)}
+    assert json.loads((out / MANIFEST).read_text())["files"] == expected
     for name in ("tokenizer.json", "tokenizer_config.json", "chat_template.jinja"):
         assert files[name] == (tiny_model / name).read_bytes()
 

@@ -17,8 +17,8 @@ cluster:
   namespace: modelyard
   serving: kserve  # 0.16 or later; or deployment, on a cluster without KServe
   images:
-    modelyard: registry.example.com/modelyard:0.1.0  # what `make image` built
-    light: registry.example.com/modelyard:0.1.0-light  # what `make image-light` built
+    modelyard: registry.example.com/modelyard:{version}  # what `make image` built
+    light: registry.example.com/modelyard:{version}-light  # what `make image-light` built
   gpu:
     type: H100
     match_nodes: true         # false, if the nodes have no label nvidia.com/gpu.product
