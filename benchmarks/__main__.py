@@ -9,6 +9,7 @@ from pathlib import Path
 from benchmarks.measure import Lacking
 
 NAMES = (
+    "start",
     "uploader",
     "network",
     "resume",

@@ -57,13 +57,13 @@ def measure(label: str, command: Sequence[str], runs: int = 1, reset: Callable[[
     for _ in range(runs):
         reset()
         os.sync()
-        costs.append(_once(command))
+        costs.append(cost_of(command))
     cost = sorted(costs, key=lambda each: each.seconds)[runs // 2]
     print(f"{label:<52}{cost.seconds:8.2f} s{cost.megabytes:8.0f} MB", flush=True)
     return cost
 
 
-def _once(command: Sequence[str]) -> Cost:
+def cost_of(command: Sequence[str]) -> Cost:
     with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w+") as log:
         started, peak = time.perf_counter(), 0
         process = psutil.Popen(command, stdout=log, stderr=subprocess.STDOUT, cwd=folder)

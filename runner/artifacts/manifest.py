@@ -19,7 +19,7 @@ Mode = Literal["none", "fp8", "fp8_block", "int8", "mxfp4", "nvfp4a16", "w4a16",
 class Stored(BaseModel):
     """Unknown fields are passed over, so that a later release can add some."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class Recipe(Stored):

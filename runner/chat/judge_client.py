@@ -5,8 +5,6 @@ from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
-import httpx2
-
 from runner.errors import ModelyardError
 from runner.retries import back_off
 
@@ -17,6 +15,8 @@ _TRIES_UNTIL_REACHED = 6  # a wrong address fails in seconds
 class JudgeClient:
     def __init__(self, url: str, model: str | None, setting: str) -> None:
         """`setting` is the config key that holds the URL."""
+        import httpx2  # slow to import, and most runs have no judge
+
         self._url, self._setting = url, setting
         key = os.environ.get("MODELYARD_JUDGE_API_KEY", "").strip()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
@@ -37,6 +37,8 @@ class JudgeClient:
         return ModelyardError(f"{self._url} does not answer as OpenAI's API does.", f"Check {self._setting}.")
 
     def _ask(self, method: str, route: str, body: Any = None) -> Any:
+        import httpx2
+
         for failures in count():
             headers: Mapping[str, str] = {}
             try:

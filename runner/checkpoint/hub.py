@@ -18,6 +18,7 @@ from huggingface_hub import (
 )
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
+from runner.cache import recall_bytes, remember_bytes
 from runner.checkpoint.files import SourceFile, read_range
 from runner.checkpoint.ranges import BUSY, RangeReader, Refused, wait_for_hub
 from runner.diagnosis import quiet_unless_verbose
@@ -48,6 +49,20 @@ class HubSource:
             return read_range(cached, start, length)
         if constants.HF_HUB_OFFLINE:
             raise _not_cached(f"{name} of {self.repo}", self.repo)
+        if length == self.files[name].size and not name.endswith(".safetensors"):
+            return self._small_file(name)
+        return self._download(name, start, length)
+
+    def _small_file(self, name: str) -> bytes:
+        """Every command reads a repo's config and tokenizer, so they are kept under their hashes."""
+        file = self.files[name]
+        data = recall_bytes("a file of the Hub", file.version)
+        if not _has_the_hash(data, file):
+            data = self._download(name, 0, file.size)
+            remember_bytes(data, "a file of the Hub", file.version)
+        return data
+
+    def _download(self, name: str, start: int, length: int) -> bytes:
         try:
             url = hf_hub_url(self.repo, name, revision=self.commit)
             return self._reader.read(url, start, length, self.files[name].size)
@@ -60,6 +75,12 @@ class HubSource:
         if isinstance(cached, str) and Path(cached).stat().st_size == self.files[name].size:
             return Path(cached)
         return None
+
+
+def _has_the_hash(data: bytes, file: SourceFile) -> bool:
+    if file.hash_kind == "git":
+        return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest() == file.version
+    return hashlib.sha256(data).hexdigest() == file.version
 
 
 def _as_on_the_hub(repo: str, revision: str | None) -> tuple[str | None, dict[str, SourceFile]]:

@@ -12,11 +12,14 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import hydra
+from hydra._internal.hydra import Hydra
+from hydra.conf import JobConf, OverridesConf, RuntimeConf
+from hydra.core.config_store import ConfigStore
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.singleton import Singleton
 from hydra.core.utils import JobRuntime
 from hydra.errors import HydraException, MissingConfigException
-from hydra.version import VersionBase
+from hydra.version import VersionBase, setbase
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 from pydantic import ValidationError
@@ -36,6 +39,8 @@ from runner.home import built_in
 MAX_REFERENCES = 16
 Part = TypeVar("Part", bound=Strict)
 _hydra_in_use = threading.Lock()
+_ENOUGH_TO_COMPOSE = {"overrides": OverridesConf, "runtime": RuntimeConf, "job": JobConf}
+"""Stands in for Hydra's own settings. The rest are for launching jobs, and take as long to load as all of ours."""
 
 
 @dataclass(frozen=True)
@@ -139,7 +144,6 @@ class Composer:
                 _explained(composition.origins),
                 warnings.catch_warnings(action="ignore"),
                 _hydra_to_ourselves(),
-                hydra.initialize(config_path=None, version_base="1.3"),
             ):
                 arguments = [*choices, *overrides.structural.values()]
                 return hydra.compose("config", arguments, return_hydra_config), composition.origins
@@ -151,9 +155,13 @@ class Composer:
 def _hydra_to_ourselves() -> Iterator[None]:
     """Hydra keeps its state in globals, and a training script that calls the API may be a Hydra program itself."""
     with _hydra_in_use:
-        state, kinds = Singleton._instances, list[type]((GlobalHydra, JobRuntime, VersionBase))
+        state, kinds = Singleton._instances, list[type]((ConfigStore, GlobalHydra, JobRuntime, VersionBase))
         theirs = {kind: state.pop(kind) for kind in kinds if kind in state}
         try:
+            ConfigStore.instance().store("config", _ENOUGH_TO_COMPOSE, group="hydra")
+            # This is `hydra.initialize`, less its search of the stack for the calling file.
+            setbase("1.3")
+            Hydra.create_main_hydra_file_or_module(__file__, None, None, "modelyard")
             yield
         finally:
             for kind in kinds:

@@ -14,7 +14,7 @@ class Strict(BaseModel):
     A default here is what a stored config means if it lacks the key.
     """
 
-    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
 def _no_password(url: str) -> str:

@@ -7,8 +7,7 @@ equal lengths, and the intercept is the win rate. A judge that likes only length
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
+from statistics import fmean, pstdev
 
 from runner.evaluation.intervals import t_95
 
@@ -38,16 +37,15 @@ def win_rate(matches: Sequence[Match], control_length: bool = True) -> tuple[flo
     if min(shorter, longer) < max(min(_FEWEST_ON_A_SIDE, len(judged)), _LEAST_SHARE_ON_A_SIDE * len(judged)):
         return None
     rate, (low, high) = _intercept(judged)
-    share, scores = (
-        len(judged) / len(matches),
-        np.array([match.score if match.is_foregone else rate for match in matches]),
-    )
-    overall, of_the_mix = float(scores.mean()), t_95(len(scores) - 1) * float(scores.std()) / math.sqrt(len(scores))
+    share, scores = len(judged) / len(matches), [match.score if match.is_foregone else rate for match in matches]
+    overall, of_the_mix = fmean(scores), t_95(len(scores) - 1) * pstdev(scores) / math.sqrt(len(scores))
     below, above = (math.hypot(share * reach, of_the_mix) for reach in (rate - low, high - rate))
     return round(overall, 6), [max(0.0, round(overall - below, 6)), min(1.0, round(overall + above, 6))]
 
 
 def _intercept(matches: Sequence[Match]) -> tuple[float, list[float]]:
+    import numpy as np  # slow to import, and most runs have no judge
+
     longer = np.log([(1 + match.length) / (1 + match.baseline_length) for match in matches] + [1] * len(_MADE_UP))
     terms = np.column_stack([np.ones(len(longer)), np.sign(longer), np.tanh(longer)])
     scores = np.array([*(match.score for match in matches), *_MADE_UP])

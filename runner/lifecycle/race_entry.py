@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from runner.arena.race_state import with_standings
 from runner.clock import now
 from runner.config.config import Config
 from runner.config.run_options import MAX_ENTRANTS
@@ -78,6 +77,8 @@ def enter_race(batch: Batch, sweep: str, variants: Mapping[str, str], config: Co
     for action in judge_races(registry):  # they may have had votes before
         say(f"{action.action} {action.subject}: {action.reason}")
     race = registry.races.of_sweep(sweep) or race
+    from runner.arena.race_state import with_standings  # numpy is slow to import
+
     return with_standings(race, registry.races.field(race))
 
 

@@ -38,7 +38,7 @@ class BatchDisplay(Protocol):
 @dataclass(frozen=True)
 class Batch:
     registry: Registry
-    gateway_url: str
+    gateway_url: Callable[[], str]
     display: BatchDisplay
     max_parallel: int
 

@@ -1,5 +1,6 @@
 """What a stage is handed."""
 
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 
@@ -33,7 +34,7 @@ class Trial(Subject):
     """A subject whose services answer, which is enough to test it."""
 
     reporter: Reporter
-    gateway_url: str
+    gateway_url: Callable[[], str]
 
     def located(self) -> Deployment:
         return self.deployment

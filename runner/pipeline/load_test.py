@@ -33,7 +33,7 @@ def run_load_test(trial: Trial, on_trial: bool) -> StressResult:
     with exclusive_load_lease(registry, trial.deployment, reporter):
         for service in trial.located().answering:
             endpoint_of(service)  # waking an engine must not count as latency
-        measured = measure(trial.gateway_url, settings, target, reporter, store_round)
+        measured = measure(trial.gateway_url(), settings, target, reporter, store_round)
         result = conclude(settings, measured, trial.deployment.model.total_gpus, trial.deployment.model.cost_per_hour)
         reporter.log(full_report(result))
     return result.model_copy(update={"round_numbers": numbers})

@@ -34,7 +34,7 @@ class Outcome:
 def run_submission(
     plan: Plan,
     registry: Registry,
-    gateway_url: str,
+    gateway_url: Callable[[], str],
     display: Display,
     new_version: bool = False,
     under_id: str | None = None,
@@ -93,7 +93,7 @@ def judge_again(plan: Plan, outcome: Outcome, registry: Registry, display: Calla
             return outcome
         if outcome.went_live and row.status in ("deployed", "inactive") and name not in registry.fleets.alias_targets():
             ending = registry.trials.withdraw(name, failure_reason(gate.error), assessment.verdicts)
-            clean_up(Trial(name, subject.config, subject.deployment, registry, reporter, ""), ending)
+            clean_up(Trial(name, subject.config, subject.deployment, registry, reporter, lambda: ""), ending)
         else:
             store_gates(subject, assessment)
     return replace(outcome, error=gate.error, went_live=False)

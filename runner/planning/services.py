@@ -12,7 +12,7 @@ from runner.planning import keys
 from runner.planning.artifact import ArtifactPlan
 from runner.planning.recipe import library_memory
 from runner.storage.location import Location
-from runner.uploader.routes import fits_the_light_install
+from runner.uploader.output import fits_the_light_install
 from runner.uploader.spec import PublishSpec, UploadSpec
 
 _THIS_MACHINE = LocalCluster(

@@ -15,7 +15,7 @@ FRIENDLY_FROM = 0.5
 _WORST_KEPT = 5
 
 
-class SafetySpec(BaseModel):
+class SafetySpec(BaseModel, defer_build=True):
     submission_id: str
     submission: Config
     scoring: Scoring

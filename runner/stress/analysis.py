@@ -1,14 +1,14 @@
 """What a finished profile found, and whether it passed."""
 
 from collections.abc import Iterator, Sequence
-
-import numpy as np
+from itertools import accumulate
+from statistics import median
 
 from runner.config.stress import Capacity, Soak, Spike, Stress
 from runner.results.result import Figures
 from runner.results.stress import CapacityFigures, Round, SoakFigures, SpikeFigures, StressResult
 from runner.stress.profiles import History, Step, bracket, objective, objectives, throughput
-from runner.stress.statistics import Sample, median_difference, summarise
+from runner.stress.statistics import Sample, median_difference, percentile, summarise
 
 _LATE_SECONDS = 0.05
 _RECOVERED = 1.5
@@ -57,10 +57,10 @@ def analyse(settings: Stress, history: History, gpus: int = 0, cost_per_hour: fl
 
 def _recovery(step: Step, samples: Sequence[Sample]) -> SpikeFigures:
     """A server has recovered once the running median of five stays within one and a half times the calm's 95th."""
-    peak_start, peak_end = np.cumsum([count / (rate or 1) for rate, count in step.phases])[:2].tolist()
+    peak_start, peak_end, *_ = accumulate(count / (rate or 1) for rate, count in step.phases)
     ordered = sorted(samples, key=lambda sample: sample.start)
     calm = [sample.seconds for sample in ordered if sample.start < peak_start and sample.ok]
-    bar = _RECOVERED * float(np.percentile(calm, 95)) if calm else 0.0
+    bar = _RECOVERED * percentile(calm, 95) if calm else 0.0
     after = [sample for sample in ordered if sample.start >= peak_end]
     slow = [not sample.ok or sample.seconds > bar for sample in after]
     still_slow = []
@@ -84,16 +84,15 @@ def _recovery(step: Step, samples: Sequence[Sample]) -> SpikeFigures:
 def _drift(samples: Sequence[Sample]) -> SoakFigures:
     seconds = [sample.seconds for sample in sorted(samples, key=lambda sample: sample.start)]
     fifth = max(1, len(seconds) // 5)
-    first = float(np.median(seconds[:fifth]))
+    first = median(seconds[:fifth])
     change, real = median_difference(seconds[:fifth], seconds[-fifth:])
     return SoakFigures(first_median=first, last_median=first + change, drift=change / first, beyond_noise=real)
 
 
 def _warnings(history: History, result: StressResult) -> Iterator[str]:
     for step, samples in history:
-        lag = np.percentile([sample.lag for sample in samples], 95)
-        median = np.median([sample.seconds for sample in samples])
-        if lag > max(_LATE_SECONDS, 0.05 * float(median)):
+        lag = percentile([sample.lag for sample in samples], 95)
+        if lag > max(_LATE_SECONDS, 0.05 * median(sample.seconds for sample in samples)):
             at_rate = f" at {step.rate:.3g} requests a second" if step.rate else ""
             yield (
                 f"The load generator was the bottleneck{at_rate}: it sent one in twenty "

@@ -3,13 +3,13 @@
 import math
 from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean, median
 
-import numpy as np
 from pydantic import BaseModel
 
 from runner.config.stress import Capacity, Smoke, Soak, Spike, Steady, Stress, percentile_of
 from runner.results.stress import Objective
-from runner.stress.statistics import Sample, samples_needed
+from runner.stress.statistics import Sample, percentile, samples_needed
 
 MOST_REQUESTS = 10**6
 IDENTICAL_REPLIES = "identical_replies"
@@ -60,11 +60,11 @@ def objectives(settings: Stress, step: Step, samples: Sequence[Sample]) -> list[
         if limit is not None:
             rank = percentile_of(name)
             if rank:
-                value = np.percentile([sample.seconds for sample in samples], rank)
+                value = percentile([sample.seconds for sample in samples], rank)
             else:
-                value = np.mean([not sample.ok for sample in samples])
+                value = fmean([not sample.ok for sample in samples])
             too_few = bool(rank) and len(samples) < samples_needed(rank or 50)
-            judged.append(objective(name, float(value), limit, too_few=too_few))
+            judged.append(objective(name, value, limit, too_few=too_few))
     if isinstance(settings, Capacity):
         judged.append(objective("backlog", max(0, 1 - throughput(step, samples) / (step.rate or 1)), 1 - _KEEPS_UP))
     if not settings.allow_identical_replies and (share := _share_of_the_commonest_reply(samples)) > _MOST_IDENTICAL:
@@ -92,7 +92,7 @@ def throughput(step: Step, samples: Sequence[Sample]) -> float:
         return len(samples) / sum(sample.seconds for sample in samples)
     seconds = [sample.seconds for sample in sorted(samples, key=lambda sample: sample.start)]
     tenth, length = max(1, len(seconds) // 10), step.requests / step.rate
-    growth = float(np.median(seconds[-tenth:]) - np.median(seconds[: 2 * tenth]))
+    growth = median(seconds[-tenth:]) - median(seconds[: 2 * tenth])
     return len(samples) / (length + max(0, growth) / 0.85)  # the two medians lie 85% of the step apart
 
 

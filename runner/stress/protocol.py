@@ -26,7 +26,7 @@ class Target(BaseModel):
     output_tokens: int = 64
 
 
-class LoadTest(BaseModel):
+class LoadTest(BaseModel, defer_build=True):
     stress: Stress
     target: Target
     seed: str

@@ -1,10 +1,13 @@
-"""Exact percentiles over raw samples, and how far they can be trusted."""
+"""Exact percentiles over raw samples, and how far they can be trusted.
+
+numpy is slow to import, and a run with nothing to do needs none of it.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
+from statistics import fmean
 
-import numpy as np
 from pydantic import BaseModel, Field
 
 from runner.results.stress import Summary, Times
@@ -40,18 +43,26 @@ def summarise(samples: Sequence[Sample]) -> Summary:
         requests=len(samples),
         failed=len(samples) - len(succeeded),
         percentiles=_percentiles(seconds),
-        mean=float(np.mean(seconds)),
+        mean=fmean(seconds),
         intervals={str(rank): interval(seconds, rank) for rank in PERCENTILES},
         successes=_times([sample.seconds for sample in succeeded]),
         causes=dict(Counter(str(sample.error) for sample in samples if not sample.ok).most_common()),
-        split={part: float(np.mean([sample.split.get(part, 0) for sample in succeeded])) for part in parts},
+        split={part: fmean(sample.split.get(part, 0) for sample in succeeded) for part in parts},
         first_token=_times([sample.first_token for sample in succeeded if sample.first_token is not None]),
         between_tokens=_times([sample.between_tokens for sample in succeeded if sample.between_tokens is not None]),
     )
 
 
+def percentile(values: Sequence[float], rank: float) -> float:
+    import numpy as np
+
+    return float(np.percentile(values, rank))
+
+
 def interval(values: Sequence[float], rank: float) -> list[float | None]:
     """Returns the order statistics that hold the true percentile 95% of the time. Too few samples make an end None."""
+    import numpy as np
+
     count, share, ordered = len(values), rank / 100, np.sort(values)
     k = np.arange(1, count + 1)
     steps = np.log((count - k + 1) / k) + math.log(share / (1 - share))
@@ -66,6 +77,8 @@ def samples_needed(rank: float) -> int:
 
 def median_difference(first: Sequence[float], second: Sequence[float]) -> tuple[float, bool]:
     """Returns the second's median less the first's, and whether that is beyond noise, by a seeded bootstrap."""
+    import numpy as np
+
     chance = np.random.default_rng(0)
     sides = [chance.choice(side, 2000, replace=False) if len(side) > 2000 else side for side in (first, second)]
     one, other = (np.median(chance.choice(side, (1000, len(side))), axis=1) for side in sides)
@@ -75,8 +88,8 @@ def median_difference(first: Sequence[float], second: Sequence[float]) -> tuple[
 
 
 def _times(seconds: Sequence[float]) -> Times | None:
-    return Times(percentiles=_percentiles(seconds), mean=float(np.mean(seconds))) if seconds else None
+    return Times(percentiles=_percentiles(seconds), mean=fmean(seconds)) if seconds else None
 
 
 def _percentiles(seconds: Sequence[float]) -> dict[str, float]:
-    return dict(zip(map(str, PERCENTILES), np.percentile(seconds, PERCENTILES).tolist(), strict=True))
+    return {str(rank): percentile(seconds, rank) for rank in PERCENTILES}

@@ -1,5 +1,7 @@
 """python -m runner.uploader SPEC"""
 
+import sys
+
 from runner.jobs import Report, run_program
 from runner.storage.folder import be_patient
 from runner.uploader.spec import UploadSpec
@@ -14,10 +16,14 @@ def work(spec: UploadSpec, report: Report) -> None:
 
 def warm_up() -> None:
     """Loads the slow modules while a process that was started early waits for its spec."""
-    from runner.formats import rounding
     from runner.uploader import upload  # noqa: F401
 
+    # numba would import SciPy, for linear algebra that no kernel uses. A quantizing library may need it later.
+    sys.modules["scipy"] = None  # type: ignore[assignment]
+    from runner.formats import rounding
+
     rounding.load_kernels()
+    del sys.modules["scipy"]
 
 
 if __name__ == "__main__":

@@ -10,6 +10,8 @@ from runner.artifacts.manifest import Recipe
 from runner.checkpoint import plain_lora
 from runner.checkpoint.adapter import ADAPTER_CONFIG, ADAPTER_WEIGHTS
 from runner.checkpoint.checkpoint import CONFIG, INDEX, SINGLE_SHARD, Checkpoint
+from runner.checkpoint.facts import quantized_as
+from runner.checkpoint.families import family_of
 from runner.checkpoint.source import Source
 from runner.checkpoint.tensors import StoredTensor, encode_header
 from runner.formats.tensor import Tensor
@@ -205,3 +207,12 @@ def _shards(
 
 def json_file(value: Mapping[str, Any]) -> bytes:
     return (json.dumps(value, indent=2) + "\n").encode()
+
+
+def fits_the_light_install(checkpoint: Checkpoint, recipe: Recipe) -> bool:
+    """Says whether the checkpoint can be checked and written without torch."""
+    if not family_of(checkpoint.config) or checkpoint.needs_full_install or checkpoint.merged_by_peft:
+        return False
+    if recipe.mode == "none" or quantized_as(checkpoint.config):
+        return True
+    return recipe.repeatable and Output.streamed(checkpoint, recipe) is not None

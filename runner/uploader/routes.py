@@ -10,7 +10,7 @@ from runner.artifacts.manifest import Recipe
 from runner.checkpoint.adapter import ADAPTER_WEIGHTS
 from runner.checkpoint.checkpoint import CONFIG, Checkpoint
 from runner.checkpoint.facts import architecture, quantized_as
-from runner.checkpoint.families import KNOWN_TO_TRANSFORMERS_AS, family_of
+from runner.checkpoint.families import KNOWN_TO_TRANSFORMERS_AS
 from runner.checkpoint.plain_lora import why_it_is_not_plain
 from runner.checkpoint.source import FolderSource
 from runner.checkpoint.trained import read_trained
@@ -55,15 +55,6 @@ def prepare(checkpoint: Checkpoint, spec: UploadSpec, scratch: Path, report: Rep
     texts = {"recipe.yaml": calibration.recipe.encode()} if calibration and calibration.recipe else {}
     libraries = [library_for(recipe), "compressed-tensors", "transformers", "torch"]
     return replace(output, texts={**output.texts, **texts}, libraries=libraries, resumable=False)
-
-
-def fits_the_light_install(checkpoint: Checkpoint, recipe: Recipe) -> bool:
-    """Says whether the checkpoint can be checked and written without torch."""
-    if not family_of(checkpoint.config) or checkpoint.needs_full_install or checkpoint.merged_by_peft:
-        return False
-    if recipe.mode == "none" or quantized_as(checkpoint.config):
-        return True
-    return recipe.repeatable and Output.streamed(checkpoint, recipe) is not None
 
 
 def library_for(recipe: Recipe) -> str:

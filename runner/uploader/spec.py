@@ -11,7 +11,7 @@ CALIBRATION = ".calibration"
 
 
 class _Spec(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 class UploadSpec(_Spec):

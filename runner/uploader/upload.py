@@ -21,9 +21,9 @@ from runner.install import NeedsFullInstall, is_full_install
 from runner.jobs import Event, Report
 from runner.storage.file_system import DiskFull
 from runner.uploader.copies import open_copy
-from runner.uploader.output import Output, json_file
+from runner.uploader.output import Output, fits_the_light_install, json_file
 from runner.uploader.resharding import resharded
-from runner.uploader.routes import fits_the_light_install, prepare
+from runner.uploader.routes import prepare
 from runner.uploader.spec import CALIBRATION, UploadSpec
 from runner.uploader.writer import worth_keeping, write_output, write_text
 

@@ -93,7 +93,7 @@ def test_no_variant_starts_once_its_sweep_is_interrupted(handled):
             cleaned_up.append(name)
             raise
 
-    batch = Batch(registry=None, gateway_url="", display=None, max_parallel=2)
+    batch = Batch(registry=None, gateway_url=None, display=None, max_parallel=2)
     with pytest.raises(KeyboardInterrupt):
         batch._on_threads(["first", "second", "third", "fourth"], run_one)
     assert started == cleaned_up == ["first"]

@@ -27,7 +27,7 @@ def main(arguments: Namespace, output: Output) -> None:
     ):
         for message in _typed(arguments.user_name) if arguments.message is None else [arguments.message]:
             history.append({"sender": arguments.user_name, "message": message})
-            reply = _ask(client, f"{url}/models/{row.id}/chat", request | {"chat_history": history})
+            reply = _ask(client, f"{url()}/models/{row.id}/chat", request | {"chat_history": history})
             history.append({"sender": arguments.bot_name, "message": reply["model_output"]})
             if not output.json:
                 speaker = f"{arguments.bot_name}: " if arguments.message is None else ""

@@ -8,6 +8,7 @@ from huggingface_hub import HfApi, constants, snapshot_download
 
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.hub import HubSource, ask_hub
+from runner.checkpoint.source import read_whole
 from runner.errors import ModelyardError
 
 REPO = "org/tiny"
@@ -48,3 +49,15 @@ def test_a_file_that_was_not_downloaded_is_not_left_out_offline(monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
     with pytest.raises(ModelyardError, match="jinja of org/tiny is not in the Hub's cache"):
         Checkpoint.read(HubSource(REPO, None)).companion("chat_template.jinja")
+
+
+def test_a_small_file_is_downloaded_once_and_a_wrong_copy_is_never_used(hub, tiny_model, tmp_path, monkeypatch):
+    monkeypatch.setenv("MODELYARD_CACHE", str(tmp_path / "own"))
+    source, text, asked = HubSource(REPO, None), (tiny_model / "config.json").read_bytes(), []
+    hub.refusal = asked.append
+    assert read_whole(source, "config.json") == text
+    asked.clear()
+    assert (read_whole(source, "config.json"), asked) == (text, [])
+    (kept,) = (tmp_path / "own").iterdir()
+    kept.write_bytes(text.replace(b"llama", b"gemma"))
+    assert read_whole(source, "config.json") == text

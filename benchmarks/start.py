@@ -1,0 +1,48 @@
+"""Commands that have little or nothing to do, beside the same commands of release 0.2."""
+
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+
+from benchmarks.measure import Lacking, Target, cost_of, modelyard
+from testbed import tiny
+from testbed.smollm import DEMO
+
+RELEASE = "989b4a5"
+ROOT = Path(__file__).parent.parent
+RUNS = 9
+QUICK = ("safety=none", "stress.requests=3", "evaluation.replies=1")
+
+
+def run(folder: Path) -> Iterator[Target]:
+    released = folder / "released"
+    released.mkdir()
+    archive = subprocess.run(["git", "archive", RELEASE], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        raise Lacking(f"a clone that has commit {RELEASE}")
+    subprocess.run(["tar", "-xC", released], input=archive.stdout, check=True)
+
+    def command(code: Path, *arguments: str) -> list[str]:
+        return ["env", f"PYTHONPATH={code}", f"MODELYARD_CACHE={folder}/cache", *modelyard(*arguments)]
+
+    def share(label: str, *arguments: str) -> float:
+        """The two take turns, so that a slow minute counts against both."""
+        pairs = [[cost_of(command(code, *arguments)).seconds for code in (ROOT, released)] for _ in range(RUNS)]
+        ours, theirs = map(median, zip(*pairs, strict=True))
+        print(f"{label:<52}{ours:8.2f} s, and {theirs:.2f} s in {RELEASE}", flush=True)
+        return float(ours / theirs)
+
+    from_a_folder = (f"model.repo={tiny.chat_model(folder / 'tiny')}", "reward=likelihood", *QUICK)
+    from_a_folder += ("generation.max_input_tokens=96", "generation.max_output_tokens=8")
+    try:
+        for label, settings in (("a folder", from_a_folder), ("the demo", (*DEMO, *QUICK))):
+            cost_of(command(released, *settings))  # it cannot read what a later release stores
+            yield Target(
+                f"{label}, share of the time", share(f"a run of {label}, with nothing to do", *settings), at_most=0.6
+            )
+        share("plan", "plan", *from_a_folder)
+        share("upload, with nothing to do", "upload", *from_a_folder)
+        share("status", "status")
+    finally:
+        cost_of(command(ROOT, "teardown", "--all", "--yes"))
