@@ -1,48 +1,105 @@
-"""Puts the home in format_1_home/ back where release 0.1 made it. The README there says what it holds."""
+"""Puts a stored home back where its release made it. The README in each format_N_home/ says what it holds."""
 
+import gc
+import io
 import json
+import lzma
 import os
 import shutil
 import socket
 import sqlite3
+import subprocess
 import threading
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing, contextmanager, redirect_stderr, redirect_stdout
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import httpx2
+import huggingface_hub
 import psycopg
+import pytest
 from filelock import FileLock
 
+from runner.cli.main import main
 from testbed.hub import serving_hub
 from testbed.postgres import serving_postgres
 from testbed.slots import serving_slots
 from tests.command import Modelyard
 
-STORED = Path(__file__).with_name("format_1_home")
+HERE = Path(__file__).parent
 DATABASES = ("sqlite", "postgresql")
 
-# A folder model's path and modification times are part of a submission's identity, so neither may change.
-ROOT = Path("/tmp/modelyard-format-1")
+# Every home has these models. Release 0.1 made their modification times part of a submission's identity.
+MODELS = HERE / "format_1_home" / "files" / "models"
 MODELS_MODIFIED_NS = 1_700_000_000 * 10**9
-
-# Services and jobs record where they run as "host:home". The dumps have this in place of a real host's name.
-STORED_SERVER = f"fixture-host:{ROOT}/home"
-THIS_SERVER = f"{socket.gethostname()}:{ROOT}/home"
 
 # The judge's URL is part of a score's key, so it cannot hold a port that changes. This name never resolves:
 # the commands reach the stand-in judge because it is set as their HTTP proxy.
 JUDGE_URL = "http://judge.invalid/v1"
 HUB_REPO = "example/hub-chat"
+ADMIN_TOKEN = "the-fixture-admin-token"
 
 SCORED = "folder-chat_v1"
-HALF_SCORED = "adapter-chat_v1"
+ADAPTER = "adapter-chat_v1"
 FROM_THE_HUB = "example-hub-chat_v1"
 TORN_DOWN = "folder-chat_v2"
-INACTIVE = "folder-chat_v3"
-FAILED = "folder-chat_v4"
+MEMBERS = {"stable": SCORED, "canary": ADAPTER, "rewarded": FROM_THE_HUB}
 
 CHAT_REQUEST = {"memory": "Ada keeps bees.", "bot_name": "Ada", "chat_history": [{"sender": "You", "message": "Hi"}]}
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    commit: str
+    format: int
+    more_printing_commands: dict = field(default_factory=dict)
+
+    @property
+    def stored(self):
+        return HERE / f"format_{self.format}_home"
+
+    @property
+    def root(self):
+        """A folder model's path is part of a submission's identity, so the home can be nowhere else."""
+        return Path(f"/tmp/modelyard-format-{self.format}")
+
+    @property
+    def stored_server(self):
+        """Services and jobs record where they run as "host:home". The dumps have this in place of a real host."""
+        return f"fixture-host:{self.root}/home"
+
+    @property
+    def this_server(self):
+        return f"{socket.gethostname()}:{self.root}/home"
+
+    def printing_commands(self, status):
+        """The commands whose released output is stored, by the name of its file. `status` lists the submissions."""
+        commands = {
+            "status": ["status"],
+            "leaderboard": ["leaderboard"],
+            # The registry has no stored fit for this anchor, so these ratings have to come from the votes.
+            "leaderboard-anchored": ["leaderboard", "arena.anchor=outsider", "arena.min_battles=0"],
+        }
+        for submission_id in (record["submission_id"] for record in status["submissions"]):
+            commands[f"status-{submission_id}"] = ["status", submission_id]
+            commands[f"logs-{submission_id}"] = ["logs", submission_id]
+        return commands | self.more_printing_commands
+
+
+RELEASE_0_1 = Release("0.1", "86fb817", format=1)
+RELEASE_0_2 = Release(
+    "0.2",
+    "989b4a5",
+    format=2,
+    more_printing_commands={
+        "status-chat": ["status", "chat"],
+        "votes-list": ["votes", "list"],
+        "votes-export": ["votes", "export"],
+        "votes-pairs": ["votes", "export", "--format=pairs"],
+    },
+)
+RELEASES = (RELEASE_0_1, RELEASE_0_2)
 
 
 class Judge:
@@ -61,13 +118,50 @@ class Judge:
         return "safe"
 
 
+class InThisProcess(Modelyard):
+    """Runs each command without the seconds that Python takes to start. `start` still makes a process."""
+
+    def __call__(self, *arguments, status=0):
+        out, err = io.StringIO(), io.StringIO()
+        with pytest.MonkeyPatch.context() as patch, redirect_stdout(out), redirect_stderr(err):
+            patch.chdir(self.cwd)
+            for name, value in {"MODELYARD_HOME": str(self.home), **self.environment}.items():
+                patch.setenv(name, value)
+            endpoint = self.environment["HF_ENDPOINT"]  # The Hub's client reads it only when it is imported.
+            patch.setattr("huggingface_hub.constants.ENDPOINT", endpoint)
+            patch.setattr(
+                "huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE",
+                endpoint + "/{repo_id}/resolve/{revision}/{filename}",
+            )
+            patch.setattr("signal.signal", lambda *_: None)  # The handlers stay pytest's.
+            thresholds = gc.get_threshold()
+            try:
+                exit_status = main([*map(str, arguments)])
+            finally:
+                gc.set_threshold(*thresholds)
+                huggingface_hub.close_session()  # It would keep the judge as its proxy.
+        assert exit_status == status, err.getvalue()[-2500:] or out.getvalue()[-2500:]
+        assert "Traceback" not in err.getvalue(), err.getvalue()
+        return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
+
+
 @dataclass
 class Site:
-    """The command line at ROOT, with its database and its judge."""
+    """The command line at a release's root, with its database and its judge."""
 
+    release: Release
+    database: str
     modelyard: Modelyard
     judge: Judge
     postgres_url: str
+
+    @property
+    def stored(self):
+        """The folder of what is stored for this database alone."""
+        return self.release.stored / self.database
+
+    def expected(self, name):
+        return json.loads((self.stored / "expected" / f"{name}.json").read_text(encoding="utf-8"))
 
     def connect(self):
         if self.postgres_url:
@@ -79,27 +173,33 @@ class Site:
             return connection.execute(query).fetchall()
 
     @contextmanager
-    def serving(self):
+    def serving(self, *settings):
         """Yields a client of `serve`. No manager runs, as it would tear down what has long been inactive."""
-        with self.modelyard.start("serve", "--port=0", "--no-manager") as process:
+        with self.modelyard.start("serve", "--port=0", "--no-manager", *settings) as process:
             try:
                 line = process.stdout.readline()
                 assert line, process.stderr.read()
                 url = next(word for word in line.split() if word.startswith("http://127.0.0.1:"))
-                with httpx2.Client(base_url=url, trust_env=False, timeout=300) as client:
+                headers = {"Authorization": f"Bearer {ADMIN_TOKEN}"}
+                with httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=300) as client:
                     yield client
             finally:
                 process.terminate()
 
 
 @contextmanager
-def empty_site(database):
-    """Takes ROOT for this process alone. At the end it stops what was started there, and removes the folder."""
+def new_site(release, database, command_line):
+    """Takes the release's root for this process alone, and puts the models there.
+
+    At the end it stops what was started there, and removes the folder.
+    """
+    root = release.root
     with ExitStack() as stack:
-        stack.enter_context(FileLock(f"{ROOT}.lock", mode=0o666))
-        shutil.rmtree(ROOT, ignore_errors=True)  # A run that was killed leaves it behind.
-        ROOT.mkdir(mode=0o700)
-        stack.callback(shutil.rmtree, ROOT, ignore_errors=True)
+        stack.enter_context(FileLock(f"{root}.lock", mode=0o666))
+        shutil.rmtree(root, ignore_errors=True)  # A run that was killed leaves it behind.
+        root.mkdir(mode=0o700)
+        stack.callback(shutil.rmtree, root, ignore_errors=True)
+        copy_models(root / "models")
 
         postgres_url = ""
         if database == "postgresql":
@@ -107,35 +207,37 @@ def empty_site(database):
             postgres_url = f"postgresql://postgres@127.0.0.1:{port}/postgres"
 
         hub = stack.enter_context(serving_hub())
-        hub.repos[HUB_REPO] = ROOT / "models" / "hub-chat"
+        hub.repos[HUB_REPO] = root / "models" / "hub-chat"
 
         judge = Judge()
         judge_server = stack.enter_context(serving_slots(reply=judge.reply))
         stack.callback(judge.opened.set)  # The server cannot stop while it keeps a request waiting.
 
-        modelyard = Modelyard(
-            ROOT,
+        modelyard = command_line(
+            root,
             MODELYARD_DATABASE_URL=postgres_url,
-            MODELYARD_ADMIN_TOKEN="",
+            MODELYARD_ADMIN_TOKEN=ADMIN_TOKEN,
             MODELYARD_CHAT_TOKEN="",
             HF_ENDPOINT=hub.url,
-            HF_HOME=str(ROOT / "hf"),
+            HF_HOME=str(root / "hf"),
             HF_HUB_DISABLE_XET="1",
             HF_TOKEN="",
             http_proxy=judge_server.url,
             no_proxy="127.0.0.1",
         )
-        yield Site(stack.enter_context(modelyard), judge, postgres_url)
+        yield Site(release, database, stack.enter_context(modelyard), judge, postgres_url)
 
 
 @contextmanager
-def restored_site(database):
+def restored_site(release, database):
     """No command has opened the registry yet, so it still has the released schema."""
-    with empty_site(database) as site:
-        shutil.copytree(STORED / "files", ROOT, dirs_exist_ok=True)
-        shutil.copytree(STORED / database / "files", ROOT, dirs_exist_ok=True)
-        set_model_times()
-        dump = (STORED / database / "registry.sql").read_text(encoding="utf-8").replace(STORED_SERVER, THIS_SERVER)
+    with new_site(release, database, InThisProcess) as site:
+        for files in (release.stored / "files", site.stored / "files"):
+            shutil.copytree(files, release.root, dirs_exist_ok=True)
+        copy_borrowed_files(release)
+        set_model_times(release.root / "models")
+        (dump_file,) = site.stored.glob("registry.sql*")
+        dump = stored_text(dump_file).replace(release.stored_server, release.this_server)
         with site.connect() as connection:
             if database == "sqlite":
                 connection.executescript(dump)
@@ -144,30 +246,32 @@ def restored_site(database):
         yield site
 
 
-def set_model_times():
-    for path in (ROOT / "models").rglob("*"):
+def stored_text(path):
+    with (lzma.open if path.suffix == ".xz" else open)(path, "rt", encoding="utf-8") as file:
+        return file.read()
+
+
+def copy_borrowed_files(release):
+    """A file that an earlier home has too is stored only there."""
+    listing = release.stored / "borrowed.json"
+    for name, source in json.loads(stored_text(listing) if listing.exists() else "{}").items():
+        (release.root / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(HERE / source, release.root / name)
+
+
+def copy_models(folder):
+    shutil.copytree(MODELS, folder)
+    config = folder / "adapter-chat" / "adapter_config.json"  # It names its base by a path.
+    config.write_bytes(config.read_bytes().replace(bytes(RELEASE_0_1.root / "models"), bytes(folder)))
+    set_model_times(folder)
+
+
+def set_model_times(folder):
+    for path in folder.rglob("*"):
         os.utime(path, ns=(MODELS_MODIFIED_NS, MODELS_MODIFIED_NS))
 
 
-def read_expected(database, name):
-    return json.loads((STORED / database / "expected" / f"{name}.json").read_text(encoding="utf-8"))
-
-
-def printing_commands():
-    """The commands whose released output is stored, by the name of its file."""
-    commands = {
-        "status": ["status"],
-        "leaderboard": ["leaderboard"],
-        # The registry has no stored fit for this anchor, so these ratings have to come from the votes.
-        "leaderboard-anchored": ["leaderboard", "arena.anchor=outsider", "arena.min_battles=0"],
-    }
-    for submission_id in (SCORED, HALF_SCORED, FROM_THE_HUB, TORN_DOWN, INACTIVE, FAILED):
-        commands[f"status-{submission_id}"] = ["status", submission_id]
-        commands[f"logs-{submission_id}"] = ["logs", submission_id]
-    return commands
-
-
-def ask_the_alias(client, user):
-    response = client.post("/models/chat/chat", params={"user": user}, json=CHAT_REQUEST)
+def ask(client, name, user="ada"):
+    response = client.post(f"/models/{name}/chat", params={"user": user}, json=CHAT_REQUEST)
     assert response.status_code == 200, response.text
     return response.json()

@@ -1,29 +1,33 @@
-"""An upgrade keeps everything in a home that release 0.1 made.
+"""An upgrade keeps everything in a home that an earlier release made.
 
 These tests use only the command line, HTTP and plain SQL, so that they stay as they are when the code changes.
 """
 
+import csv
 import json
 import math
+import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
+import httpx2
 import pytest
 
 from tests.command import eventually
 from tests.compatibility.released_home import (
+    ADAPTER,
     DATABASES,
-    FROM_THE_HUB,
-    HALF_SCORED,
-    INACTIVE,
-    ROOT,
+    MEMBERS,
+    RELEASE_0_1,
+    RELEASE_0_2,
+    RELEASES,
     SCORED,
-    ask_the_alias,
-    printing_commands,
-    read_expected,
+    ask,
     restored_site,
 )
 
-MEMBERS = {"stable": SCORED, "canary": HALF_SCORED, "rewarded": FROM_THE_HUB}
+INACTIVE = "folder-chat_v3"  # in the home of 0.1
 VOTE_QUERIES = (
     'SELECT id, "left", "right", score FROM battles ORDER BY id',
     "SELECT first, second, battles, wins FROM pairs ORDER BY first, second",
@@ -31,59 +35,107 @@ VOTE_QUERIES = (
 VOTE_FIELDS = ("num_battles", "num_wins", "win_ratio", "celo_rating", "celo_interval")
 
 
-@pytest.fixture(params=[name if name == "sqlite" else pytest.param(name, marks=pytest.mark.long) for name in DATABASES])
-def database(request):
-    if request.param == "postgresql" and not shutil.which("initdb"):
-        pytest.skip("PostgreSQL's initdb is not on PATH")
-    return request.param
+def homes(releases):
+    """The tests of one release need the same folder, so a second worker would only wait."""
+    return [pytest.param(one, id=one.name, marks=pytest.mark.xdist_group(one.root.name)) for one in releases]
 
 
 @pytest.fixture
-def site(database):
-    if ROOT.resolve() != ROOT:
-        pytest.skip(f"the home has to be at {ROOT}, which leads through a link on this system")
-    with restored_site(database) as site:
+def site(release, database):
+    if database == "postgresql" and not shutil.which("initdb"):
+        pytest.skip("PostgreSQL's initdb is not on PATH")
+    if release.root.resolve() != release.root:
+        pytest.skip(f"the home has to be at {release.root}, which leads through a link on this system")
+    with restored_site(release, database) as site:
         yield site
 
 
-@pytest.mark.xdist_group("released_home")  # Both need the same folder, so a second worker would only wait.
-def test_a_released_home_opens_whole_and_carries_on(site, database):
+@pytest.mark.parametrize("database", ["sqlite"])
+@pytest.mark.parametrize("release", homes(RELEASES))
+def test_a_released_home_opens_whole(site):
+    with artifacts_and_votes_kept(site):
+        check_it_opens_whole(site)
+    check_verify_finds_a_changed_byte(site)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("database", DATABASES)
+@pytest.mark.parametrize("release", homes([RELEASE_0_1]))
+def test_a_home_of_0_1_carries_on(site):
     """The steps share one home, because its engines are slow to start.
 
     The first `status` starts the waiting job. The judge keeps that job from ending until its own step, so until
     then every record has to be as it was released.
     """
-    artifacts = artifact_files()
-    votes = [site.rows(query) for query in VOTE_QUERIES]
     ((progress,),) = site.rows("SELECT CAST(progress AS TEXT) FROM jobs WHERE waiting")
+    with artifacts_and_votes_kept(site):
+        check_it_opens_whole(site)
+        with site.serving() as client:
+            check_the_alias_answers(site, client)
+        check_the_fleet_is_kept(site)
+        check_the_waiting_job_ends(site, json.loads(progress))
+        check_the_inactive_submission_comes_back(site)
 
-    check_the_released_output(site, database)
-    check_the_alias_answers(site, database)
+
+@pytest.mark.long
+@pytest.mark.parametrize("database", DATABASES)
+@pytest.mark.parametrize("release", homes([RELEASE_0_2]))
+def test_a_home_of_0_2_carries_on(site):
+    with artifacts_and_votes_kept(site):
+        check_it_opens_whole(site)
+        check_the_reports_keep_their_figures(site)
+        check_a_copied_folder_keeps_its_artifact(site)
+        with site.serving() as client:
+            check_the_browser_is_still_signed_in(site, client)
+            check_the_alias_answers(site, client)
+        assert site.rows("SELECT name FROM services WHERE power != 'awake'") == []
+        check_the_search_and_the_race_are_found_again(site)
+        check_the_measurements_are_used_again(site)
+    check_the_votes_can_be_taken_back(site)
+    check_new_votes_end_the_race(site)
+
+
+def check_it_opens_whole(site):
+    """None of this waits for an engine."""
+    check_the_released_output(site)
+    check_verify_accepts_the_artifacts(site)
     check_no_vote_counts_twice(site)
-    check_the_fleet_is_kept(site, database)
-    check_the_waiting_job_ends(site, json.loads(progress))
-    check_the_inactive_submission_comes_back(site, database)
-
-    assert artifact_files() == artifacts, "No artifact may be added, removed or written again."
-    assert [site.rows(query) for query in VOTE_QUERIES] == votes
+    check_the_fleet_is_kept(site)
 
 
-def check_the_released_output(site, database):
+def check_the_released_output(site):
     """This covers every record, with its stress samples and its log, and the ratings."""
     problems = []
-    for name, arguments in printing_commands().items():
-        problems += differences(read_expected(database, name), site.modelyard.json(*arguments), name)
+    for name, arguments in site.release.printing_commands(site.expected("status")).items():
+        problems += differences(site.expected(name), site.modelyard.json(*arguments), name)
     assert not problems, "\n".join(problems)
 
 
-def check_the_alias_answers(site, database):
+def check_verify_accepts_the_artifacts(site):
+    damaged = {found["uri"]: found["damaged_files"] for found in site.modelyard.json("verify")["artifacts"]}
+    assert damaged == {f"{folder}/": [] for folder in (site.modelyard.home / "artifacts").iterdir()}
+
+
+def check_verify_finds_a_changed_byte(site):
+    """So `verify` has really compared the released hashes, and has not passed over them."""
+    (weights,) = site.modelyard.home.glob("artifacts/hub-chat-*/model.safetensors")
+    content = bytearray(weights.read_bytes())
+    content[-1] ^= 1
+    weights.write_bytes(content)
+    out = site.modelyard("verify", status=1).stdout
+    (line,) = [line for line in out.splitlines() if line.startswith("damaged")]
+    assert line.endswith(f"{weights.parent}/ {weights.name}")
+
+
+def check_the_alias_answers(site, client):
     """Each user reaches the same submission as before, and that submission formats the same input."""
-    released = read_expected(database, "alias")
-    with site.serving() as client:
-        replies = {user: ask_the_alias(client, user) for user in released}
-        for (battle_id,) in site.rows("SELECT id FROM battles"):
-            second_vote = client.post(f"/arena/battles/{battle_id}/vote", json={"winner": "right"})
-            assert second_vote.status_code == 409, "The battle has had its vote."
+    with ThreadPoolExecutor() as pool:  # The engines start side by side. An alias would pass over one that sleeps.
+        list(pool.map(lambda name: ask(client, name), (SCORED, ADAPTER)))
+    released = site.expected("alias")
+    replies = {user: ask(client, "chat", user) for user in released}
+    for (battle_id,) in site.rows("SELECT id FROM battles"):
+        second_vote = client.post(f"/arena/battles/{battle_id}/vote", json={"winner": "right"})
+        assert second_vote.status_code == 409, "The battle has had its vote."
     assert_kept(released, replies, "alias")
     assert all(reply["model_output"] for reply in replies.values())
 
@@ -93,19 +145,19 @@ def check_no_vote_counts_twice(site):
     assert (result["imported"], result["already_imported"]) == (0, 65)
 
 
-def check_the_fleet_is_kept(site, database):
+def check_the_fleet_is_kept(site):
     kept = [(name, submission_id, "keep") for name, submission_id in MEMBERS.items()]
     for arguments in (["plan", "fleet=production"], ["fleet=production"]):
         members = site.modelyard.json(*arguments)["submissions"]
         assert [(member["name"], member["submission_id"], member["action"]) for member in members] == kept
-    assert_kept(read_expected(database, "status"), site.modelyard.json("status"), "status after the fleet's run")
+    assert_kept(site.expected("status"), site.modelyard.json("status"), "status after the fleet's run")
 
 
 def check_the_waiting_job_ends(site, earlier_verdicts):
     """Two of the three earlier verdicts were unsafe, and the judge now calls every reply safe."""
 
     def record_once_scored():
-        record = site.modelyard.record("status", HALF_SCORED)
+        record = site.modelyard.record("status", ADAPTER)
         return None if record["safety"]["status"] == "running" else record
 
     site.judge.opened.set()
@@ -118,8 +170,8 @@ def check_the_waiting_job_ends(site, earlier_verdicts):
     assert [verdict["reply"] for verdict in safety["worst"][:2]] == unsafe_replies
 
 
-def check_the_inactive_submission_comes_back(site, database):
-    (released,) = read_expected(database, f"status-{INACTIVE}")["submissions"]
+def check_the_inactive_submission_comes_back(site):
+    (released,) = site.expected(f"status-{INACTIVE}")["submissions"]
     record = site.modelyard.record("redeploy", INACTIVE)
     assert (record["status"], record["retired_because"]) == ("deployed", None)
     unchanged = ("submission_id", "timestamp", "generation_params", "formatter", *VOTE_FIELDS)
@@ -129,9 +181,90 @@ def check_the_inactive_submission_comes_back(site, database):
     assert record["service"]["name"] == released["service"]["name"]
 
 
-def artifact_files():
+def check_the_reports_keep_their_figures(site):
+    """A report's words may change, and it may gain figures and columns."""
+
+    def figures(path):
+        return set(re.findall(r"<td[^>]*>([-+]?\d[\d.,]*)", path.read_text(encoding="utf-8")))
+
+    def table(path):
+        # The last digits of a sum depend on the version of Python.
+        text = re.sub(r"\d+\.\d{9,}", lambda number: f"{float(number[0]):.6g}", path.read_text(encoding="utf-8"))
+        return list(csv.DictReader(text.splitlines(keepends=True)))
+
+    cwd = site.modelyard.cwd
+    site.modelyard("report", ADAPTER, "--output=again.html")
+    assert figures(cwd / "report.html")
+    assert figures(cwd / "report.html") <= figures(cwd / "again.html")
+    site.modelyard("report", *site.expected("race")["ids"], ADAPTER, "--output=again.csv")
+    assert_kept(table(cwd / "report.csv"), table(cwd / "again.csv"), "report.csv")
+
+
+def check_a_copied_folder_keeps_its_artifact(site):
+    """The copy has another path and other times, so only the stored name of its content leads to the artifact."""
+    original = site.release.root / "models" / "folder-chat"
+    copy = shutil.copytree(original, original.with_name("copied-chat"), copy_function=shutil.copyfile)
+    (artifact,) = site.modelyard.home.glob("artifacts/folder-chat-fp8-*")
+    assert str(artifact) in site.modelyard("upload", f"model.repo={copy}").stdout
+
+
+def check_the_browser_is_still_signed_in(site, client):
+    with httpx2.Client(base_url=client.base_url, trust_env=False) as browser:
+        assert browser.get("/ui/submissions").status_code != 200
+        browser.cookies.update(site.expected("cookies"))
+        page = browser.get("/ui/submissions")
+    assert page.status_code == 200
+    assert SCORED in page.text
+
+
+def check_the_search_and_the_race_are_found_again(site):
+    """Their commands add no submission, measure nothing again, and come to the same results."""
+    queries = ("SELECT id, status FROM submissions ORDER BY id", "SELECT number FROM measurements ORDER BY number")
+    before = [site.rows(query) for query in queries]
+    for name in ("search", "race"):
+        released = site.expected(name)
+        printed = site.modelyard.json(*released["arguments"])
+        assert [record["submission_id"] for record in printed["submissions"]] == released["ids"]
+        assert_kept(released["search"], printed.get("search"), name)
+    assert_kept(site.expected("status")["races"], site.modelyard.json("status")["races"], "races")
+    assert [site.rows(query) for query in queries] == before
+
+
+def check_the_measurements_are_used_again(site):
+    (released,) = site.expected(f"status-{ADAPTER}")["submissions"]
+    query = "SELECT number FROM measurements ORDER BY number"
+    before = site.rows(query)
+    evaluation = site.modelyard.record("evaluate", ADAPTER, f"evaluation.baseline={SCORED}")["evaluation"]
+    for figure in ("loss", "loss_increase", "bits_per_byte"):
+        assert evaluation[figure] == pytest.approx(released["evaluation"][figure])
+    assert site.rows(query) == before
+
+
+def check_the_votes_can_be_taken_back(site):
+    site.modelyard("votes", "remove", "1")
+    assert site.rows("SELECT sum(battles) FROM pairs") == site.rows("SELECT count(*) FROM battles") == [(3,)]
+
+
+def check_new_votes_end_the_race(site):
+    winner, loser = site.expected("race")["ids"]
+    (site.modelyard.cwd / "more.csv").write_text("left,right,winner\n" + f"{winner},{loser},left\n" * 200)
+    site.modelyard("votes", "import", "more.csv")
+    assert [race["winner"] for race in site.modelyard.json("status")["races"]] == [winner]
+    assert site.modelyard.record("status", loser)["retired_because"] == "lost"
+
+
+@contextmanager
+def artifacts_and_votes_kept(site):
+    artifacts = artifact_files(site)
+    votes = [site.rows(query) for query in VOTE_QUERIES]
+    yield
+    assert artifact_files(site) == artifacts, "No artifact may be added, removed or written again."
+    assert [site.rows(query) for query in VOTE_QUERIES] == votes
+
+
+def artifact_files(site):
     """A file that is written again gets a new time or inode, even if its bytes are the same."""
-    paths = (path for path in (ROOT / "home" / "artifacts").rglob("*") if path.is_file())
+    paths = (path for path in (site.modelyard.home / "artifacts").rglob("*") if path.is_file())
     return {str(path): (path.stat().st_size, path.stat().st_mtime_ns, path.stat().st_ino) for path in paths}
 
 
@@ -160,7 +293,8 @@ def differences(released, current, where):
 
 
 def same_value(released, current, where):
-    if ".celo_" in where and isinstance(released, float) and isinstance(current, float):
+    is_fitted = ".celo_" in where or "races[" in where
+    if is_fitted and isinstance(released, float) and isinstance(current, float):
         return math.isclose(released, current, rel_tol=1e-6)  # A fit's last digits depend on the machine.
     return released == current and isinstance(released, bool) == isinstance(current, bool)
 
