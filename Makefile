@@ -19,11 +19,12 @@ IMAGE ?= modelyard:$(VERSION)
 # The cluster's, which a laptop's may not be.
 PLATFORM := linux/amd64
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadgroup
+CHOSEN := $(if $(ALL),,-m 'not exhaustive')
 TESTS := tests/integration tests/compatibility tests/orchestration tests/unit
 # The tests start the command some hundreds of times.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-long test-schedules test-vllm test-cluster chaos check bench schemas image image-light constraints
+.PHONY: install demo test test-long test-all test-schedules test-vllm test-cluster chaos check bench schemas image image-light constraints
 
 install: .venv/installed
 
@@ -64,12 +65,16 @@ $(AXE): | install
 demo: install
 	@$(BIN)/python -m runner submission=demo
 
-# LONG=1 adds the tests that are marked long.
 test: install $(VALIDATOR) $(if $(shell command -v npm),$(AXE))
-	$(PYTEST) $(if $(LONG),,-m 'not long') $(TESTS)
+	$(PYTEST) -m 'not long and not exhaustive' $(TESTS)
 
 test-long: install .venv/clients/installed
-	$(PYTEST) -m long $(TESTS)
+	$(PYTEST) -m '$(if $(ALL),long or exhaustive,long and not exhaustive)' $(TESTS)
+
+# Every tier, with the tests that are marked exhaustive. ALL=1 adds those to one tier.
+test-all:
+	$(MAKE) --keep-going ALL=1 test test-long test-schedules test-vllm $(if $(KUBECONFIG),test-cluster)
+	@test -n "$(KUBECONFIG)" || echo "The cluster's tests were left out: make test-all KUBECONFIG=FILE"
 
 # `make test-schedules SEEDS=17-17` plays one again.
 SEEDS := 1-1000
@@ -79,12 +84,12 @@ test-schedules: install
 # The slowest tests go first, so that neither worker is left alone with one at the end.
 # Each engine would otherwise spend seconds compiling its sampler.
 test-vllm: install $(CPU_VLLM)
-	$(WITH_VLLM) TORCH_COMPILE_DISABLE=1 $(PYTEST) --no-loadscope-reorder $(addprefix tests/vllm/test_,artifacts.py sharing.py workstation.py contract.py)
+	$(WITH_VLLM) TORCH_COMPILE_DISABLE=1 $(PYTEST) $(CHOSEN) --no-loadscope-reorder $(addprefix tests/vllm/test_,artifacts.py sharing.py workstation.py contract.py)
 
 # Makes and removes namespaces of its own. docs/development.md lists what else it has to be told.
 test-cluster: install $(CPU_VLLM) .venv/light/installed
 	@test -n "$(KUBECONFIG)" || { echo "Hand it a cluster: make test-cluster KUBECONFIG=FILE"; exit 2; }
-	$(WITH_VLLM) MODELYARD_TEST_KUBECONFIG="$(abspath $(KUBECONFIG))" $(PYTEST) tests/cluster
+	$(WITH_VLLM) MODELYARD_TEST_KUBECONFIG="$(abspath $(KUBECONFIG))" $(PYTEST) $(CHOSEN) tests/cluster
 
 schemas: install
 	$(BIN)/python -m runner.config.schema schemas

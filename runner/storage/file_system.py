@@ -1,6 +1,7 @@
 """A folder on any file system that fsspec knows."""
 
 import errno
+import os
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -10,6 +11,7 @@ from runner.errors import ModelyardError, first_line
 from runner.storage.location import Location
 
 Chunk = bytes | memoryview
+_WRITE_BEHIND = 32 << 20
 
 
 class DiskFull(ModelyardError):
@@ -49,8 +51,12 @@ class Folder:
         with self._errors():
             try:
                 with self._fs.open(partial, "wb") as file:
+                    passed_on = 0
                     for chunk in chunks:
                         file.write(chunk)
+                        if file.tell() - passed_on >= _WRITE_BEHIND:
+                            passed_on = file.tell()
+                            _pass_on_to_the_disk(file)
                 self._fs.mv(partial, self.uri + name)
             except BaseException:
                 with suppress(OSError):
@@ -96,3 +102,13 @@ class Folder:
                 f"Cannot use {self.uri}: {error.strerror or first_line(error)}.",
                 "Check storage.uri and its permissions.",
             ) from None
+
+
+def _pass_on_to_the_disk(file: Any) -> None:
+    """Starts writing the file out, with no wait, and frees what has been written.
+
+    Its pages are then used again. Otherwise gigabytes of new ones would push the source out of memory, and in a
+    virtual machine each would cost a fault on the host.
+    """
+    with suppress(AttributeError, OSError):  # only a file on Linux can be told
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

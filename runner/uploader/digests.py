@@ -1,4 +1,4 @@
-"""Hashing a file is serial, so each hash gets a thread of its own beside the reading and the writing."""
+"""Hashing a file is serial, so a source's hash gets a thread of its own beside the reading and the writing."""
 
 import hashlib
 from collections import deque
@@ -24,10 +24,8 @@ class Digest:
         self._hash = state
         self._thread = ThreadPoolExecutor(1)
         self._pending: deque[Future[None]] = deque()
-        self.size = 0
 
     def update(self, chunk: Chunk) -> None:
-        self.size += len(chunk)
         self._wait(1)
         if self._pending or len(chunk) >= _WORTH_A_THREAD:
             self._pending.append(self._thread.submit(self._hash.update, chunk))

@@ -14,7 +14,7 @@ from runner.processes import cores
 from runner.signals import as_they_end
 from runner.storage.file_system import Chunk, Folder
 from runner.storage.hashes import HashKind, new_hash
-from runner.uploader.digests import Digest, Verifier, WrongBytes
+from runner.uploader.digests import Verifier, WrongBytes
 from runner.uploader.output import Output, Shard
 from runner.uploader.progress import Progress
 from runner.uploader.resumable_hash import is_available
@@ -117,15 +117,17 @@ def _texts(output: Output, folder: Folder) -> dict[str, Receipt]:
 def _write(folder: Folder, name: str, chunks: Iterable[Chunk], size: int) -> Receipt:
     # An adapter is checked inside vLLM, where the agent has only the standard library.
     kind: HashKind = "xxh3_128" if name.endswith(".safetensors") and name != ADAPTER_WEIGHTS else "sha256"
-    digest = Digest(new_hash(kind))
+    digest, written = new_hash(kind), 0
 
     def hashed() -> Iterator[Chunk]:
+        nonlocal written
         for chunk in chunks:
             digest.update(chunk)
+            written += len(chunk)
             yield chunk
 
     folder.write(name, hashed(), size)
-    return Receipt.model_validate({"size": digest.size, kind: digest.hex()})
+    return Receipt.model_validate({"size": written, kind: digest.hexdigest()})
 
 
 @contextmanager

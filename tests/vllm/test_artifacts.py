@@ -43,10 +43,23 @@ IN_ONE_PROCESS_ON_LOOPBACK = {
 pytestmark = pytest.mark.xdist_group("artifacts")
 
 
+def each_of(cases, *usual):
+    """Each case is a load of vLLM, so all but the usual ones are left to `make test-all`."""
+    assert set(usual) <= set(cases)
+    marked = [pytest.param(*case, marks=() if case in usual else pytest.mark.exhaustive) for case in cases]
+    return pytest.mark.parametrize(("family", "mode"), marked)
+
+
 @pytest.fixture(scope="module")
-def artifacts(tmp_path_factory):
+def artifacts(request, tmp_path_factory):
+    """Loads only what the chosen tests ask about."""
     python, folder = vllm_program().with_name("python"), tmp_path_factory.mktemp("artifacts")
-    for family, mode in CASES:
+    alone, shared = set(), set()
+    for test in request.session.items:
+        if test.module is request.module:
+            is_shared = test.function is test_a_shared_adapter_gives_what_peft_does
+            (shared if is_shared else alone).add((test.callspec.params["family"], test.callspec.params["mode"]))
+    for family, mode in alone | shared:
         settings = TEXT[family] | SHAPE | ({"head_dim": 64} if "head_dim" in TEXT[family] else {})
         settings |= {name: 128 for name in WIDER if name in settings}
         if (family, mode) in SWAPS:  # the other cases keep Llama's head tied
@@ -58,12 +71,12 @@ def artifacts(tmp_path_factory):
         stored(source, artifact, mode, **({"group_size": 128} if mode == "w4a16" else {}))
         if (family, mode) in SWAPS:
             stored(tiny.chat_model(folder / "other", family, seed=1, **settings), f"{artifact}.other", mode)
-        if (family, mode) in SHARED:
+        if (family, mode) in shared:
             shutil.copytree(artifact, f"{artifact}-shared")
             trained = tiny.adapter(source, folder / f"{family}-{mode}.lora", 2, use_rslora=True, lora_alpha=4)
             stored_alone(trained, source, f"{artifact}-shared.adapter")
     script = Path(__file__).with_name("score_artifacts.py")
-    folders = [folder / "-".join(case) for case in (*CASES, *((*case, "shared") for case in SHARED))]
+    folders = [folder / "-".join(case) for case in (*alone, *((*case, "shared") for case in shared))]
     environment = os.environ | IN_ONE_PROCESS_ON_LOOPBACK
     subprocess.run(
         [python, script, json.dumps(TOKENS), " ".join(MODULES), *folders], env=environment, check=True, timeout=1800
@@ -81,13 +94,13 @@ def scored(artifacts, family, mode, ending=""):
     return {name: torch.tensor(logprobs) for name, logprobs in result.items()}
 
 
-@pytest.mark.parametrize(("family", "mode"), CASES)
+@each_of(CASES, ("llama", "fp8"), ("llama", "fp8_block"), ("phi3", "int8"), ("qwen3", "w4a16"), ("olmoe", "none"))
 def test_its_logprobs_are_those_of_transformers(artifacts, family, mode):
     served = scored(artifacts, family, mode)["logprobs"]
     assert distance(served, by_transformers(artifacts / f"{family}-{mode}", TOKENS)) < LARGEST_ERROR[mode]
 
 
-@pytest.mark.parametrize(("family", "mode"), SWAPS)
+@each_of(SWAPS, ("llama", "fp8"))
 def test_a_swap_equals_a_cold_start(artifacts, family, mode):
     served = scored(artifacts, family, mode)
     assert torch.equal(served["back"], served["logprobs"])
@@ -96,7 +109,7 @@ def test_a_swap_equals_a_cold_start(artifacts, family, mode):
     )
 
 
-@pytest.mark.parametrize(("family", "mode"), SHARED)
+@each_of(SHARED, ("llama", "fp8"))
 def test_a_shared_adapter_gives_what_peft_does(artifacts, family, mode):
     """PEFT cannot wrap a quantized model, so the base's own rounding is part of the error."""
     served = scored(artifacts, family, mode, "-shared")["logprobs"]

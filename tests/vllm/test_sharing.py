@@ -1,9 +1,10 @@
-"""Fifty adapters on one real engine."""
+"""Many adapters on one real engine."""
 
 import random
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
+import pytest
 import torch
 
 from runner.storage.location import Location
@@ -12,20 +13,22 @@ from tests.command import QUICK, eventually
 from tests.vllm.engines import SHAPE, by_engine, by_transformers, distance, on_vllm, post
 from tests.vllm.test_workstation import server_of
 
-TOKENS, COUNT = list(range(300, 400)), 50
+TOKENS = list(range(300, 400))
 
 
-def test_each_of_fifty_adapters_gives_pefts_logprobs_under_load_and_after_a_crash(modelyard, tmp_path):
+@pytest.mark.parametrize(("count", "per_batch"), [(3, 2), pytest.param(50, 8, marks=pytest.mark.exhaustive)])
+def test_each_adapter_gives_pefts_logprobs_under_load_and_after_a_crash(modelyard, tmp_path, count, per_batch):
+    """There are more adapters than fit in a batch, so the engine has to move them in and out."""
     base = tiny.chat_model(tmp_path / "base", **SHAPE)
-    folders = [tiny.adapter(base, tmp_path / f"lora{n}", n, r=(4, 8, 16)[n % 3]) for n in range(COUNT)]
+    folders = [tiny.adapter(base, tmp_path / f"lora{n}", n, r=(4, 8, 16)[n % 3]) for n in range(count)]
     expected = torch.stack([by_transformers(base, TOKENS, folder) for folder in (*folders, None)])
     swept = ["-m", f"model.repo={','.join(map(str, folders))}", "serving.adapter=shared", "quantization=none"]
-    brief = [*QUICK[:-1], "stress.requests=1", "evaluation=none"]
+    brief = [*QUICK[:-1], "stress.requests=1", "evaluation=none", f"serving.adapters_per_batch={per_batch}"]
     records = modelyard.json(*swept, *brief, *on_vllm(), seconds=2400)["submissions"]
     records.sort(key=lambda record: folders.index(tmp_path / record["model_repo"]))
-    assert [record["status"] for record in records] == ["deployed"] * COUNT
+    assert [record["status"] for record in records] == ["deployed"] * count
     (engine,) = modelyard.json("status")["usage"]["engines"]
-    assert len(engine["adapters"]) == COUNT
+    assert len(engine["adapters"]) == count
     names = [Location(uri=record["artifact"]["uri"]).name for record in records]
 
     def check_under_mixed_load(client):
@@ -40,19 +43,19 @@ def test_each_of_fifty_adapters_gives_pefts_logprobs_under_load_and_after_a_cras
             assert min(distances) > 0.5
 
         with ThreadPoolExecutor(16) as pool:
-            list(pool.map(check, random.Random(0).sample([*range(COUNT)] * 2, 2 * COUNT)))
+            list(pool.map(check, random.Random(0).sample([*range(count)] * 2, 2 * count)))
 
     with httpx2.Client(base_url=records[0]["service"]["url"], trust_env=False, timeout=600) as client:
         check_under_mixed_load(client)
         server = server_of(modelyard.home, engine["engine"])
         server.kill()
         eventually(lambda: not server.is_running() or server.status() == "zombie")
-        assert len(modelyard.json("reconcile")["actions"]) == COUNT
+        assert len(modelyard.json("reconcile")["actions"]) == count
         eventually(lambda: is_up(client), seconds=600)
         check_under_mixed_load(client)
         for name in (engine["service"], f"lora0-adapter-{'0' * 16}"):
             assert client.post("/v1/completions", json={"model": name, "prompt": TOKENS}).status_code == 404
-    assert modelyard("chat", records[7]["submission_id"], "Hello").stdout.strip()
+    assert modelyard("chat", records[-1]["submission_id"], "Hello").stdout.strip()
 
 
 def is_up(client):
