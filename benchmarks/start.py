@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
+from huggingface_hub import snapshot_download
+
 from benchmarks.measure import Lacking, Target, cost_of, modelyard
 from testbed import tiny
-from testbed.smollm import DEMO
+from testbed.smollm import COMMIT, DEMO, REPO
 
 RELEASE = "989b4a5"
 ROOT = Path(__file__).parent.parent
@@ -24,7 +26,8 @@ def run(folder: Path) -> Iterator[Target]:
     subprocess.run(["tar", "-xC", released], input=archive.stdout, check=True)
 
     def command(code: Path, *arguments: str) -> list[str]:
-        return ["env", f"PYTHONPATH={code}", f"MODELYARD_CACHE={folder}/cache", *modelyard(*arguments)]
+        caches = f"MODELYARD_CACHE={folder}/cache", f"HF_HUB_CACHE={folder}/hub"
+        return ["env", f"PYTHONPATH={code}", *caches, *modelyard(*arguments)]
 
     def share(label: str, *arguments: str) -> float:
         """The two take turns, so that a slow minute counts against both."""
@@ -41,6 +44,8 @@ def run(folder: Path) -> Iterator[Target]:
             yield Target(
                 f"{label}, share of the time", share(f"a run of {label}, with nothing to do", *settings), at_most=0.6
             )
+        snapshot_download(REPO, revision=COMMIT, cache_dir=folder / "hub", allow_patterns=["*.json", "*.safetensors"])
+        share("the demo, with its model in the Hub's cache", *DEMO, *QUICK)
         share("plan", "plan", *from_a_folder)
         share("upload, with nothing to do", "upload", *from_a_folder)
         share("status", "status")
