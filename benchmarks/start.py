@@ -26,8 +26,10 @@ def run(folder: Path) -> Iterator[Target]:
     subprocess.run(["tar", "-xC", released], input=archive.stdout, check=True)
 
     def command(code: Path, *arguments: str) -> list[str]:
-        caches = f"MODELYARD_CACHE={folder}/cache", f"HF_HUB_CACHE={folder}/hub"
-        return ["env", f"PYTHONPATH={code}", *caches, *modelyard(*arguments)]
+        """Each release has a home of its own, since the earlier cannot open the later's."""
+        home = folder / ("now" if code == ROOT else "then")
+        places = f"MODELYARD_HOME={home}", f"MODELYARD_CACHE={home}-cache", f"HF_HUB_CACHE={folder}/hub"
+        return ["env", f"PYTHONPATH={code}", *places, *modelyard(*arguments)]
 
     def share(label: str, *arguments: str) -> float:
         """The two take turns, so that a slow minute counts against both."""
@@ -36,11 +38,12 @@ def run(folder: Path) -> Iterator[Target]:
         print(f"{label:<52}{ours:8.2f} s, and {theirs:.2f} s in {RELEASE}", flush=True)
         return float(ours / theirs)
 
-    from_a_folder = (f"model.repo={tiny.chat_model(folder / 'tiny')}", "reward=likelihood", *QUICK)
-    from_a_folder += ("generation.max_input_tokens=96", "generation.max_output_tokens=8")
+    short = "generation.max_input_tokens=96", "generation.max_output_tokens=8"
+    from_a_folder = (f"model.repo={tiny.chat_model(folder / 'tiny')}", "reward=likelihood", *short, *QUICK)
     try:
         for label, settings in (("a folder", from_a_folder), ("the demo", (*DEMO, *QUICK))):
-            cost_of(command(released, *settings))  # it cannot read what a later release stores
+            for code in (ROOT, released):
+                cost_of(command(code, *settings))
             yield Target(
                 f"{label}, share of the time", share(f"a run of {label}, with nothing to do", *settings), at_most=0.6
             )
@@ -50,4 +53,5 @@ def run(folder: Path) -> Iterator[Target]:
         share("upload, with nothing to do", "upload", *from_a_folder)
         share("status", "status")
     finally:
-        cost_of(command(ROOT, "teardown", "--all", "--yes"))
+        for code in (ROOT, released):
+            cost_of(command(code, "teardown", "--all", "--yes"))

@@ -1,12 +1,16 @@
 """Runs the real command line, with a home and a working directory of its own."""
 
 import json
+import multiprocessing.forkserver
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
@@ -50,17 +54,25 @@ class Modelyard:
         return subprocess.Popen(
             [self.python, "-m", "runner", *map(str, arguments)],
             cwd=self.cwd,
-            env=os.environ | {"MODELYARD_HOME": str(self.home)} | self.environment,
+            env=self._variables(),
             text=True,
             **defaults | options,
         )
 
     def __call__(self, *arguments, status=0, input="", seconds=600):
-        process = self.start(*arguments)
-        out, err = process.communicate(input, timeout=seconds)
-        assert process.returncode == status, err[-2500:] or out[-2500:]
+        """Runs a command to its end, in a process that has done its imports already. `start` makes a cold one."""
+        if self.python == sys.executable and not any(name.startswith("PYTHON") for name in self.environment):
+            ended, out, err = _forked([*map(str, arguments)], self.cwd, self._variables(), input, seconds)
+        else:
+            process = self.start(*arguments)
+            out, err = process.communicate(input, timeout=seconds)
+            ended = process.returncode
+        assert ended == status, err[-2500:] or out[-2500:]
         assert "Traceback" not in err, err
         return subprocess.CompletedProcess(arguments, status, out, err)
+
+    def _variables(self):
+        return os.environ | {"MODELYARD_HOME": str(self.home)} | self.environment
 
     def json(self, *arguments, **options):
         return json.loads(self(*arguments, "--json", **options).stdout)
@@ -79,6 +91,36 @@ class Modelyard:
                 if ours and process.pid != os.getpid() and module in " ".join(process.cmdline()):
                     found.append(process)
         return found
+
+
+def _forked(arguments, cwd, environment, input, seconds):
+    """Returns the exit status, the output and the errors."""
+    with tempfile.TemporaryDirectory() as streams:
+        for number, text in enumerate((input, "", "")):
+            Path(streams, str(number)).write_text(text)
+        process = _fork_server().Process(target=_in_the_fork, args=(arguments, cwd, environment, streams))
+        process.start()
+        try:
+            process.join(seconds)
+            assert process.exitcode is not None, f"it was still running after {seconds} s"
+        finally:
+            process.kill()
+        return process.exitcode, Path(streams, "1").read_text(), Path(streams, "2").read_text()
+
+
+@cache
+def _fork_server():
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["tests.command", "tests.forked"])
+    with patch.dict(os.environ, MODELYARD_HOME=""):  # or it would count as a process of the first test
+        multiprocessing.forkserver.ensure_running()
+    return context
+
+
+def _in_the_fork(*arguments):
+    from tests.forked import run
+
+    run(*arguments)
 
 
 def read_until(process, text):

@@ -50,22 +50,11 @@ def run_selection(selection: Selection, prune: bool, announcer: Announcer, regis
 
 
 def run_stored(row: SubmissionRow, new_version: bool, announcer: Announcer, registry: Registry) -> RunResult:
-    return run_config(
-        pinned_config(row), row.command, announcer, registry, new_version, None if new_version else row.id
-    )
+    config = pinned_config(row)
 
-
-def run_config(
-    config: Config,
-    command: str | None,
-    announcer: Announcer,
-    registry: Registry,
-    new_version: bool,
-    under_id: str | None,
-) -> RunResult:
     def work() -> RunResult:
-        plan = replace(Planner(registry=registry).plan(config), command=command)
-        return run_one(plan, announcer, registry, new_version, under_id)
+        plan = replace(Planner(registry=registry).plan(config), command=row.command)
+        return run_one(plan, announcer, registry, new_version, None if new_version else row.id)
 
     return _as_a_run([config], announcer, work)
 

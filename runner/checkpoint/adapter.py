@@ -85,14 +85,6 @@ def _without_wrappers_copies(tensors: Mapping[str, StoredTensor]) -> dict[str, S
     return kept
 
 
-def read_changes(source: Source, settings: Mapping[str, Any], base: Mapping[str, StoredTensor]) -> dict[str, Change]:
-    """Returns the changes by the name of the base's tensor, and refuses an adapter that only PEFT can merge."""
-    changes = streamed_changes(read_adapter(source, settings), base)
-    if changes is None or any(resizes(change, base[name]) for name, change in changes.items()):
-        raise InputError(f"{source.repo} cannot be merged tensor by tensor.", MERGE_IT)
-    return changes
-
-
 def streamed_changes(adapter: Adapter, base: Mapping[str, StoredTensor]) -> dict[str, Change] | None:
     """Uses each of the adapter's tensors once. Returns None if one of them, or a setting, needs PEFT itself."""
     settings = adapter.settings

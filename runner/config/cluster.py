@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from runner import __version__
 from runner.config.identity import Identity, NotIdentity
 from runner.config.storage import Storage
 from runner.config.strict import Count, HttpUrl, Positive, Seconds, Strict, Text
@@ -154,6 +155,13 @@ class Images(Strict):
     modelyard: Text
     light: Annotated[Text | None, NotIdentity()] = None
     pull_secrets: tuple[Name, ...]
+
+    def of_this_release(self) -> Self:
+        """A stored config keeps `{version}`, so that its pods run the same release as whatever starts them."""
+        own = {"modelyard": self.modelyard, "light": self.light}
+        return self.model_copy(
+            update={name: image and image.replace("{version}", __version__) for name, image in own.items()}
+        )
 
 
 class Secrets(Strict):

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from runner import __version__
 from runner.config.formatter import PLACEHOLDERS
 from runner.config.storage import Storage
 from runner.errors import InputError
@@ -59,10 +58,6 @@ def normalise(tree: dict[str, Any]) -> dict[str, Any]:
     _cluster(_section(tree, "cluster"))
     if _section(tree, "cluster").get("kind") == "kubernetes":
         _pass_on_the_stores_address(_section(tree, "storage"))
-        images = _section(tree, "cluster", "images")
-        for name in ("modelyard", "light"):
-            if isinstance(images.get(name), str):
-                images[name] = images[name].replace("{version}", __version__)
     if isinstance(tasks := _section(tree, "evaluation").get("tasks"), str | list):
         listed = [tasks] if isinstance(tasks, str) else tasks
         tree["evaluation"]["tasks"] = [_absolute(path) for path in listed]

@@ -1,5 +1,6 @@
 """Serves an app on a thread of this process."""
 
+import gc
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,6 +22,7 @@ def listening(app: FastAPI, host: str = "127.0.0.1", port: int = 0, drain: int =
         raise InputError(
             f"Cannot listen on {host}, port {port}: {error}.", "Choose another --host or --port."
         ) from None
+    gc.set_threshold(min(gc.get_threshold()[0], 50_000))  # a collection holds up every request, so each has to be short
     settings = uvicorn.Config(
         app,
         log_config=None,

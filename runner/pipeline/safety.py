@@ -31,7 +31,7 @@ class ScoreSafety(ResultStage[SafetyResult]):
     def key(self, subject: Subject) -> str:
         added = "".join(keys.key("safety/1", values) for values in added_identity(subject.config, "safety"))
         guard = subject.deployment.guard if isinstance(subject.config.safety, GuardSafety) else None
-        return settings_key(_scoring(subject), added + (guard.name if guard else ""))
+        return _settings_key(_scoring(subject), added + (guard.name if guard else ""))
 
     def is_current(self, result: SafetyResult, subject: Subject) -> bool:
         """A job that failed is tried again. One that still runs will do, unless a minimum needs its score."""
@@ -81,7 +81,7 @@ class ScoreSafety(ResultStage[SafetyResult]):
             queue_job(registry, job, "safety", _lease(trial), name, running, on_trial)
 
 
-def settings_key(settings: Safety, added: str = "") -> str:
+def _settings_key(settings: Safety, added: str) -> str:
     left_out = {"min_score", *(path[0] for path, _, _ in marked_keys(settings))}
     return hashlib.sha256((settings.model_dump_json(exclude=left_out) + added).encode()).hexdigest()[:16]
 

@@ -41,7 +41,7 @@ def known_hash(stamp: Stamp, kind: HashKind = "sha256") -> str | None:
 def read_hash(path: Path, kind: HashKind = "sha256") -> str:
     stamp, started = Stamp.of(path), time.time_ns()
     with path.open("rb") as file:
-        digest = hashlib.file_digest(file, lambda: new_hash(kind)).hexdigest()
+        digest: str = hashlib.file_digest(file, lambda: new_hash(kind)).hexdigest()
     if started - stamp.changed_ns > _SETTLED_NS and Stamp.of(path) == stamp:
         remember(digest, kind, stamp)
     return digest

@@ -11,6 +11,7 @@ from runner.checkpoint.hub import HubSource, ask_hub
 from runner.errors import ModelyardError, NoAccess
 from runner.jobs import Event, Report, run_program
 from runner.storage.folder import be_patient
+from runner.storage.hashes import new_hash
 from runner.uploader.copies import is_the_same_model, published_manifest
 from runner.uploader.spec import PublishSpec
 
@@ -104,8 +105,16 @@ def _stage_file(
     if not name.endswith(".safetensors"):
         return CommitOperationAdd(name, artifact.read(name) or b""), file
     with tempfile.NamedTemporaryFile() as copy:
+        digest = new_hash(file.hash_kind)
         for start in range(0, file.size, _PIECE):
-            copy.write(artifact.folder.read(name, start, min(start + _PIECE, file.size)) or b"")
+            piece = artifact.folder.read(name, start, min(start + _PIECE, file.size)) or b""
+            digest.update(piece)
+            copy.write(piece)
+        if digest.hexdigest() != file.digest:
+            raise ModelyardError(
+                f"{artifact.uri}{name} is damaged, so nothing was published.",
+                "Run `verify`, and then the submission again.",
+            )
         copy.flush()
         operation = CommitOperationAdd(name, copy.name)
         ask_hub(lambda: api.preupload_lfs_files(repo, [operation]), repo)

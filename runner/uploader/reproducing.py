@@ -25,6 +25,9 @@ class _Hashed(Folder):
             digest.update(chunk)
         self.digests[name] = digest.hexdigest()
 
+    def remove(self, name: str) -> None:
+        self.digests.pop(name, None)
+
 
 def can_be_reproduced(manifest: Manifest) -> bool:
     """Only streaming gives the same bytes every time."""

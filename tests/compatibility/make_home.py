@@ -16,7 +16,7 @@ import sys
 from pathlib import Path
 
 from tests import command
-from tests.command import Modelyard, eventually
+from tests.command import eventually
 from tests.compatibility.released_home import (
     ADAPTER,
     ADMIN_TOKEN,
@@ -79,7 +79,7 @@ def main():
     os.environ |= {"PYTHONPATH": str(checkout), "PYTHONDONTWRITEBYTECODE": "1", "OMP_NUM_THREADS": "1"}
     os.environ["MODELYARD_CACHE"] = str(RELEASE.root / "cache")
     for database in DATABASES:
-        with new_site(RELEASE, database, Modelyard) as site:
+        with new_site(RELEASE, database) as site:
             site.modelyard.python = str(checkout / ".venv" / "bin" / "python")
             fill_home(site)
             store_registry(site)

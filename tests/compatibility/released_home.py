@@ -1,26 +1,20 @@
 """Puts a stored home back where its release made it. The README in each format_N_home/ says what it holds."""
 
-import gc
-import io
 import json
 import lzma
 import os
 import shutil
 import socket
 import sqlite3
-import subprocess
 import threading
-from contextlib import ExitStack, closing, contextmanager, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import httpx2
-import huggingface_hub
 import psycopg
-import pytest
 from filelock import FileLock
 
-from runner.cli.main import main
 from testbed.hub import serving_hub
 from testbed.postgres import serving_postgres
 from testbed.slots import serving_slots
@@ -118,33 +112,6 @@ class Judge:
         return "safe"
 
 
-class InThisProcess(Modelyard):
-    """Runs each command without the seconds that Python takes to start. `start` still makes a process."""
-
-    def __call__(self, *arguments, status=0):
-        out, err = io.StringIO(), io.StringIO()
-        with pytest.MonkeyPatch.context() as patch, redirect_stdout(out), redirect_stderr(err):
-            patch.chdir(self.cwd)
-            for name, value in {"MODELYARD_HOME": str(self.home), **self.environment}.items():
-                patch.setenv(name, value)
-            endpoint = self.environment["HF_ENDPOINT"]  # The Hub's client reads it only when it is imported.
-            patch.setattr("huggingface_hub.constants.ENDPOINT", endpoint)
-            patch.setattr(
-                "huggingface_hub.constants.HUGGINGFACE_CO_URL_TEMPLATE",
-                endpoint + "/{repo_id}/resolve/{revision}/{filename}",
-            )
-            patch.setattr("signal.signal", lambda *_: None)  # The handlers stay pytest's.
-            thresholds = gc.get_threshold()
-            try:
-                exit_status = main([*map(str, arguments)])
-            finally:
-                gc.set_threshold(*thresholds)
-                huggingface_hub.close_session()  # It would keep the judge as its proxy.
-        assert exit_status == status, err.getvalue()[-2500:] or out.getvalue()[-2500:]
-        assert "Traceback" not in err.getvalue(), err.getvalue()
-        return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
-
-
 @dataclass
 class Site:
     """The command line at a release's root, with its database and its judge."""
@@ -188,7 +155,7 @@ class Site:
 
 
 @contextmanager
-def new_site(release, database, command_line):
+def new_site(release, database):
     """Takes the release's root for this process alone, and puts the models there.
 
     At the end it stops what was started there, and removes the folder.
@@ -213,7 +180,7 @@ def new_site(release, database, command_line):
         judge_server = stack.enter_context(serving_slots(reply=judge.reply))
         stack.callback(judge.opened.set)  # The server cannot stop while it keeps a request waiting.
 
-        modelyard = command_line(
+        modelyard = Modelyard(
             root,
             MODELYARD_DATABASE_URL=postgres_url,
             MODELYARD_ADMIN_TOKEN=ADMIN_TOKEN,
@@ -231,7 +198,7 @@ def new_site(release, database, command_line):
 @contextmanager
 def restored_site(release, database):
     """No command has opened the registry yet, so it still has the released schema."""
-    with new_site(release, database, InThisProcess) as site:
+    with new_site(release, database) as site:
         for files in (release.stored / "files", site.stored / "files"):
             shutil.copytree(files, release.root, dirs_exist_ok=True)
         copy_borrowed_files(release)

@@ -1,4 +1,6 @@
+import hashlib
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -29,7 +31,11 @@ def test_a_result_is_published_privately_and_reused_elsewhere(modelyard, hub, so
         planned = other.record("plan", "model.repo=org/tiny", "reward=likelihood", "hub.org=team")
         copied = upload(other, "hub.org=team")
         assert planned["artifact"]["hub_copy"] == copied["hub_copy"] == "team/tiny-FP8"
-        assert manifest(copied["uri"].rstrip("/")).files == manifest(made["uri"].rstrip("/")).files
+        expected, weights = manifest(made["uri"].rstrip("/")).files, Path(made["uri"], "model.safetensors")
+        as_on_the_hub = {"sha256": hashlib.sha256(weights.read_bytes()).hexdigest()}
+        expected[weights.name] = expected[weights.name].model_copy(update=as_on_the_hub)
+        assert manifest(copied["uri"].rstrip("/")).files == expected
+        assert Path(copied["uri"], weights.name).read_bytes() == weights.read_bytes()
         assert other.processes() == [], "what is there is not published again"
 
 

@@ -131,7 +131,8 @@ def test_two_uploaders_racing_leave_one_valid_artifact(target, hub, expected):
 
 
 @pytest.mark.parametrize("damaged", ["model-00002", "chat_template.jinja"])
-def test_bytes_that_do_not_match_the_hubs_hash_are_never_stored(target, hub, expected, damaged):
+def test_bytes_that_do_not_match_the_hubs_hash_are_never_stored(target, hub, expected, damaged, tmp_path, monkeypatch):
+    monkeypatch.setenv("MODELYARD_CACHE", str(tmp_path / "cache"))  # which has no good copy of the small file
     hub.fault = lambda name, start: "corrupt" if name.startswith(damaged) and (start or "jinja" in name) else None
     with pytest.raises(ModelyardError, match="does not match its hash"):
         stored("org/model", target)

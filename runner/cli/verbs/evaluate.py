@@ -86,7 +86,7 @@ def _evaluate(
         return ModelyardError(f"It is {row.status}, so it cannot be measured.", f"`redeploy {row.id}` brings it back.")
     try:
         with showing_stage(output, f"{Evaluate.name} of {row.id}") as (display, said):
-            trial = Trial(row.id, config, deployment, registry, Reporter(display, registry.journal, row.id), "")
+            trial = Trial(row.id, config, deployment, registry, Reporter(display, registry.journal, row.id), lambda: "")
             verdict = Evaluate().run_again(trial, afresh)
             assert isinstance(verdict.revised, EvaluationResult)
             said.append(summary(verdict.revised))

@@ -1,4 +1,3 @@
-import gc
 import sys
 import threading
 from argparse import Namespace
@@ -21,8 +20,6 @@ def main(arguments: Namespace, output: Output) -> None:
     site, tokens = site_settings(arguments), Tokens.for_host(arguments.host)
     registry, stop = Registry.open(), threading.Event()
     allow_many_files()
-    gc.freeze()
-    gc.set_threshold(50_000)  # a collection holds up every request, so each has to be short
     with running_gateway(registry, site, tokens, arguments.host, arguments.port, _DRAIN_SECONDS) as url:
         if not arguments.no_manager:
             work = (

@@ -124,7 +124,7 @@ def as_yaml(objects: Iterable[Object]) -> str:
 
 def render(name: str, cluster: KubernetesCluster, own: Mapping[str, str], values: Mapping[str, Any]) -> list[Object]:
     file = f"{name}.yaml.j2"
-    settings = cluster.model_dump(mode="json")
+    settings = cluster.model_copy(update={"images": cluster.images.of_this_release()}).model_dump(mode="json")
     settings["engine"]["pod_version"] = POD_VERSION  # a stored service may have a site's template that reads it
     common = {
         "cluster": settings,

@@ -60,7 +60,7 @@ def engine_values(service: Service, cluster: KubernetesCluster) -> Values:
 
 
 def job_values(job: Job, cluster: KubernetesCluster) -> Values:
-    pods, secrets = cluster.jobs, cluster.secrets
+    pods, secrets, images = cluster.jobs, cluster.secrets, cluster.images.of_this_release()
     env = {"TMPDIR": "/scratch", "HOME": "/scratch", "MODELYARD_CORES": str(math.ceil(pods.cpu))}
     if job.gpus:
         env["MODELYARD_NEEDS_GPU"] = "1"
@@ -70,7 +70,7 @@ def job_values(job: Job, cluster: KubernetesCluster) -> Values:
     return {
         **container(pods, ["-m", job.module, job.spec], env, [secrets.storage, secrets.hub]),
         **modelyard_security(cluster),
-        "image": (cluster.images.light if job.is_light else None) or cluster.images.modelyard,
+        "image": (images.light if job.is_light else None) or images.modelyard,
         "affinity": _affinity(cluster.gpu) if job.gpus else {},
         "resources": resources,
         "requests": resources | {"ephemeral-storage": disk},

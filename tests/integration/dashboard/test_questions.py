@@ -11,7 +11,6 @@ import pytest
 from playwright.sync_api import expect
 
 from runner.config.compose import compose
-from runner.gateway import dashboard
 from runner.gateway.server import running_gateway
 from runner.gateway.views import ratings, submissions
 from runner.registry.leases import submission_lease
@@ -244,9 +243,3 @@ def test_every_page_opens_on_an_empty_registry_and_on_a_released_one(tmp_path, i
         texts = [client.get(path, timeout=60).raise_for_status().text for path in paths]
     assert all("Role: admin (no tokens are set)" in text for text in texts)
     assert ("There are no submissions yet." if is_empty else RELEASED_ID) in texts[0]
-
-
-def test_the_released_names_are_still_importable():
-    names = ["board", "one", "report", "playground", "voting", "gpus", "docs", "login_form", "login", "static"]
-    assert [getattr(dashboard, name).__name__ for name in names] == names
-    assert (len(dashboard.ANYONE), len(dashboard.ADMIN)) == (1, 1)

@@ -20,7 +20,7 @@ OPTIONS = [
     if name[0] != "_" and group not in ("submission", "formatter")
 ]
 SAYS_WHICH_OPTION = {"kind", "mode", "profile", "type"}
-HAS_NO_PLAIN_DEFAULT = {("model", "repo"), ("storage", "uri"), ("cluster", "images", "modelyard")}
+HAS_NO_PLAIN_DEFAULT = {("model", "repo"), ("storage", "uri")}
 
 
 def stored(*overrides):

@@ -68,7 +68,9 @@ def test_a_service_is_not_started_on_a_second_cluster(registry, tiny_model, monk
     registry.holds.respecify(release.service_row(service.model_copy(update={"server": "https://first"})))
     monkeypatch.setattr(release, "cluster_of", lambda service: Clusters())
     try:
-        refusal = release.refuse_a_twin(registry, service.model_copy(update={"server": "https://second"}), print)
+        refusal = release.reject_duplicate_service(
+            registry, service.model_copy(update={"server": "https://second"}), print
+        )
     except InputError as error:
         refusal = error.cause
     expected = "one runs on https://first, and this context reaches https://second."

@@ -68,6 +68,14 @@ def test_a_published_copy_whose_weights_were_changed_is_not_chosen(hub, artifact
     assert matching_copy(made.source, made.recipe, settings) is None
 
 
+def test_damaged_weights_are_not_published(hub, artifact_of):
+    artifact = artifact_of("alice/model")
+    flip_a_bit(Artifact(Location(uri=f"{artifact}/")))
+    with pytest.raises(ModelyardError, match=r"model\.safetensors is damaged"):
+        published(artifact)
+    assert list(hub.repos[REPO].iterdir()) == []
+
+
 def test_a_new_version_deletes_only_what_was_published(hub, artifact_of, tiny_model):
     published(artifact_of("alice/model"))
     (hub.repos[REPO] / "results.csv").write_text("added by hand")
