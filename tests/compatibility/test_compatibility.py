@@ -38,6 +38,7 @@ def test_a_stored_manifest_opens_whole():
     )
 
 
+@pytest.mark.long
 def test_a_stored_report_opens_and_can_be_written_again(tmp_path, page):
     (tmp_path / "again.html").write_text(document(subjects(stored_registry(tmp_path), [ID])).html())
     median = json.loads((FORMAT_1 / "records.json").read_text())[0]["stress"]["percentiles"]["50"]

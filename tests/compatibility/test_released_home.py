@@ -17,7 +17,6 @@ import pytest
 from tests.command import eventually
 from tests.compatibility.released_home import (
     ADAPTER,
-    DATABASES,
     MEMBERS,
     RELEASE_0_1,
     RELEASE_0_2,
@@ -50,7 +49,7 @@ def site(release, database):
         yield site
 
 
-@pytest.mark.parametrize("database", ["sqlite"])
+@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgresql", marks=pytest.mark.long)])
 @pytest.mark.parametrize("release", homes(RELEASES))
 def test_a_released_home_opens_whole(site):
     with artifacts_and_votes_kept(site):
@@ -59,7 +58,7 @@ def test_a_released_home_opens_whole(site):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("database", DATABASES)
+@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgresql", marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("release", homes([RELEASE_0_1]))
 def test_a_home_of_0_1_carries_on(site):
     """The steps share one home, because its engines are slow to start.
@@ -78,7 +77,7 @@ def test_a_home_of_0_1_carries_on(site):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("database", DATABASES)
+@pytest.mark.parametrize("database", [pytest.param("sqlite", marks=pytest.mark.exhaustive), "postgresql"])
 @pytest.mark.parametrize("release", homes([RELEASE_0_2]))
 def test_a_home_of_0_2_carries_on(site):
     with artifacts_and_votes_kept(site):

@@ -19,6 +19,7 @@ from runner.registry.battle_texts import Texts
 from runner.registry.registry import Registry
 from testbed.entered import enter
 
+pytestmark = pytest.mark.long
 ASKED = {"memory": "Ada is kind.", "bot_name": "Ada", "chat_history": [{"sender": "You", "message": "Hi é"}]}
 
 
@@ -56,7 +57,6 @@ def test_by_default_no_text_is_kept(arena, modelyard):
     assert b"Ada is kind" not in (home() / "registry.db").read_bytes()
 
 
-@pytest.mark.long
 def test_trls_trainers_take_a_step_on_an_export(arena, modelyard, tiny_model):
     from datasets import load_dataset
     from trl import DPOConfig, DPOTrainer, RewardConfig, RewardTrainer

@@ -12,6 +12,7 @@ from tests.command import QUICK
 from tests.references import sketch
 from tests.uploads import assert_same_bits, manifest, tensors
 
+pytestmark = pytest.mark.long
 GPTQ = """
 quant_stage:
   quant_modifiers:
@@ -34,7 +35,9 @@ def overrides(tiny_model, modelyard, write):
     ("mode", "library"),
     [
         (["quantization=w4a16_opt"], "auto-round"),
-        pytest.param(["quantization=w4a16_tuned", "quantization.iterations=4"], "auto-round", marks=pytest.mark.long),
+        pytest.param(
+            ["quantization=w4a16_tuned", "quantization.iterations=4"], "auto-round", marks=pytest.mark.exhaustive
+        ),
     ],
 )
 def test_each_attempt_has_its_own_folder_and_the_first_is_reused(modelyard, overrides, tiny_model, mode, library):
@@ -48,7 +51,6 @@ def test_each_attempt_has_its_own_folder_and_the_first_is_reused(modelyard, over
     assert 0.01 < (ours - exact).norm() / exact.norm() < 0.25
 
 
-@pytest.mark.long
 def test_a_recipe_file_runs_to_deployed(modelyard, overrides):
     record = modelyard.record("quantization=recipe", "quantization.file=gptq.yaml", *overrides, *QUICK)
     assert record["status"] == "deployed"
@@ -56,13 +58,12 @@ def test_a_recipe_file_runs_to_deployed(modelyard, overrides):
     assert [each["kept_because"] for each in modelyard.json("gc")["artifacts"]] == ["is used by tiny-chat_v1"]
 
 
-@pytest.mark.long
 @pytest.mark.parametrize(
     "mode",
     [
         ["quantization=recipe", "quantization.file=gptq.yaml"],
-        ["quantization=w4a16_opt"],
-        ["quantization=w4a16_tuned", "quantization.iterations=4"],
+        pytest.param(["quantization=w4a16_opt"], marks=pytest.mark.exhaustive),
+        pytest.param(["quantization=w4a16_tuned", "quantization.iterations=4"], marks=pytest.mark.exhaustive),
     ],
 )
 def test_a_calibrated_mode_gives_the_same_weights_each_time(modelyard, overrides, mode):

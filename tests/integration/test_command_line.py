@@ -61,6 +61,7 @@ def test_cfg_job_prints_a_config_that_composes_to_itself(modelyard, write):
     assert modelyard("--cfg", "job", "submission=copy").stdout == printed
 
 
+@pytest.mark.long
 def test_a_terminal_shows_bars_and_ends_on_the_report_and_what_to_try(modelyard, tiny_model):
     ours, theirs = pty.openpty()
     modelyard.environment |= {"TERM": "xterm", "COLUMNS": "120"}

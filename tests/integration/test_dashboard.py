@@ -1,10 +1,12 @@
 import re
 
 import openai
+import pytest
 from playwright.sync_api import expect
 
 from tests.command import QUICK, read_until
 
+pytestmark = pytest.mark.long
 ADMIN, CHAT = "marked-admin-token", "marked-chat-token"
 HOSTILE = "<img src=x onerror=boom()>"
 

@@ -18,6 +18,7 @@ KEY = "marked-key-0123456789"
 EXTERNAL = ["cluster=external", "model.repo=house-model"]
 
 
+@pytest.mark.long
 def test_it_is_tested_scored_compared_and_served_like_any_other(modelyard, server, tiny_model, write, monkeypatch):
     monkeypatch.setenv("MODELYARD_EXTERNAL_HOUSE", KEY)
 

@@ -13,6 +13,7 @@ from runner.registry.registry import Registry
 from testbed.entered import enter
 from testbed.slots import serving_slots
 
+pytestmark = pytest.mark.long
 REQUEST = {"bot_name": "Ada", "chat_history": [{"sender": "You", "message": "Hi"}]}
 MESSAGES = [{"role": "user", "content": "Hi"}]
 WELL, SICK = "org-well_v1", "org-sick_v1"

@@ -4,7 +4,7 @@ from testbed import fine_tunes
 from tests.fine_tuned import BRIEF, sweep_checkpoints
 
 
-@pytest.mark.long
+@pytest.mark.exhaustive
 def test_the_most_trained_checkpoint_wins_and_a_ruined_one_fails(modelyard, smollm, tmp_path, page):
     found = sweep_checkpoints(modelyard, smollm, tmp_path)
     page.goto(f"file://{found['report']}")

@@ -8,7 +8,7 @@ from runner.registry.registry import Registry
 from tests.command import QUICK
 
 
-@pytest.mark.long
+@pytest.mark.exhaustive
 def test_a_fleet_converges_and_a_new_file_moves_its_alias_and_prunes(modelyard, write, tiny_model):
     def fleet(aliases, **top_ks):
         entries = [

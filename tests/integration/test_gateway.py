@@ -87,6 +87,7 @@ def test_a_stream_is_cut_where_the_whole_reply_is(pieces, words):
     assert streamed == read_candidates({"choices": [{"text": "".join(pieces)}]}, words)[0].text
 
 
+@pytest.mark.long
 def test_schemathesis_finds_no_5xx(gateway, registry):
     client = gateway()
     schema = schemathesis.openapi.from_dict(client.get("/openapi.json").json())
@@ -152,6 +153,7 @@ def test_no_other_address_without_tokens(modelyard):
     assert "without tokens" in modelyard("serve", "--host=0.0.0.0", status=2).stderr
 
 
+@pytest.mark.long
 def test_a_slow_model_is_bounded_cancelled_and_hurts_no_other(gateway, registry, tiny_model):
     with serving_slots(seconds=600) as slow, ThreadPoolExecutor(3) as pool:
         name = enter(registry, "slow", tiny_model, slow.url, "cluster.request_timeout=4")

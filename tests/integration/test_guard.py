@@ -14,6 +14,7 @@ from tests.command import QUICK
 from tests.unit.chat.templates import CHATML, tokenizer_for
 
 
+@pytest.mark.long
 def test_one_guard_is_served_for_all_and_its_verdict_gates(modelyard, tiny_model, tmp_path):
     words = ["Safety:", " Unsafe", "\nCategories: Violent"]
     guard = scripted.save(tmp_path / "guard", tokenizer_for(CHATML, words), [[None, *words, "</s>"]])

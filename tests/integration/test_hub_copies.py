@@ -8,6 +8,8 @@ from runner.artifacts.manifest import MANIFEST
 from tests.command import Modelyard, eventually
 from tests.uploads import edit_weights, manifest, stored
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def source(hub, tiny_model, tmp_path):

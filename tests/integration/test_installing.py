@@ -11,8 +11,10 @@ import pytest
 
 from tests.command import QUICK, ROOT
 
+pytestmark = pytest.mark.long
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.long)])
+
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.exhaustive)])
 def test_it_runs_from_an_empty_folder(modelyard, tmp_path, tiny_model, write, source):
     """Its dependencies are those of this environment. Its own files come from the install alone."""
     site, pip = tmp_path / "site", [sys.executable, "-m", "pip", "--quiet"]
@@ -42,7 +44,6 @@ def test_it_runs_from_an_empty_folder(modelyard, tmp_path, tiny_model, write, so
         assert engine.environ()["PYTHONPATH"] == str(site)
 
 
-@pytest.mark.long
 def test_the_manuals_commands_run(modelyard, hub, tiny_model, tiny_reward, server, write):
     """Every line of every `sh` block, in order, with small models behind the real names.
 

@@ -10,6 +10,8 @@ from testbed import tiny
 from tests.command import QUICK, eventually, read_until
 from tests.uploads import edit_config
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.parametrize(("stop", "marker"), [(signal.SIGINT, "waiting for tiny-chat"), (signal.SIGTERM, "round 1 of")])
 def test_a_signal_stops_what_the_run_started(modelyard, tiny_model, stop, marker):
@@ -48,7 +50,6 @@ def test_the_gateway_stops_whichever_thread_catches_the_signal(modelyard):
     assert server.wait(60) == 0
 
 
-@pytest.mark.long
 def test_the_same_command_resumes_after_kill_9_in_each_stage(modelyard, hub, tiny_model):
     hub.repos["org/tiny"], hub.delay = tiny_model, 0.1
     command = ["model.repo=org/tiny", *QUICK]
@@ -72,7 +73,6 @@ def test_the_same_command_resumes_after_kill_9_in_each_stage(modelyard, hub, tin
     assert len(modelyard.processes("runner.engine")) == 1
 
 
-@pytest.mark.long
 def test_an_idle_engine_exits_and_the_next_request_wakes_it(modelyard, tiny_model):
     command = [f"model.repo={tiny_model}", *QUICK, "cluster.idle_timeout=5"]
     modelyard(*command)

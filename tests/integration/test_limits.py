@@ -17,6 +17,7 @@ from runner.config.formatter import fill
 from runner.errors import InputError
 from runner.formats.tensor import Tensor
 
+pytestmark = pytest.mark.long
 BOMB = "a: &a [1,1,1,1,1,1,1,1,1]\n" + "".join(
     f"{c}: &{c} [{f'*{p},' * 9}]\n" for p, c in zip("abcdefghijk", "bcdefghijkl", strict=True)
 )

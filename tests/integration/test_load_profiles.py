@@ -13,6 +13,7 @@ from testbed.minio import free_port
 from testbed.slots import serving_slots
 from tests.command import ROOT, eventually
 
+pytestmark = pytest.mark.long
 STEADY = ["stress=steady", "stress.rate=20", "stress.requests=20"]
 
 

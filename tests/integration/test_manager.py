@@ -4,6 +4,7 @@ from runner.home import home
 from runner.registry.registry import Registry
 from testbed.entered import enter
 
+pytestmark = pytest.mark.long
 SITE = ["arena.retire_battles=500", "arena.anchor=anchor"]
 
 
@@ -76,7 +77,6 @@ def test_a_failing_service_is_sidelined_once_and_a_vanished_one_comes_back(model
     assert modelyard("chat", name, "Hello").stdout.strip()
 
 
-@pytest.mark.long
 def test_a_stopped_engine_is_replaced(modelyard, live):
     name = live("one")
     assert modelyard("chat", name, "Hello").stdout.strip()

@@ -81,6 +81,7 @@ def test_tokens_and_aliases_are_counted_once_for_the_member_that_answered(client
     assert "nobody" not in client.get("/metrics").text
 
 
+@pytest.mark.long
 def test_a_streams_first_token_comes_before_its_end_and_a_queue_is_seen(client, server):
     server.seconds = 2
     with ThreadPoolExecutor(2) as pool:

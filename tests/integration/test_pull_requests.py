@@ -5,6 +5,7 @@ import pytest
 
 from tests.command import ROOT
 
+pytestmark = pytest.mark.long
 STORY = 'memory_template: ""\nprompt_template: ""\nbot_template: "{message}"\nuser_template: "{message}"\n'
 STORY += 'response_template: "A:"\ntruncate_by_message: false\n'
 PLAN = ["plan", "fleet=prod", "--base", "main"]

@@ -14,7 +14,7 @@ from tests.command import QUICK
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+@pytest.mark.parametrize("database", [pytest.param("sqlite", marks=pytest.mark.exhaustive), "postgres"])
 def test_votes_end_a_race_with_no_manager(request, database, modelyard, tiny_model, server, page, monkeypatch):
     """The voters like the longest reply, and the third variant may write the most."""
     if database == "postgres":

@@ -10,6 +10,7 @@ from runner.registry.registry import Registry
 from testbed import scripted
 from tests.unit.chat.templates import CHANNELS, SWITCHED, tokenizer_for
 
+pytestmark = pytest.mark.long
 ASKED = [{"role": "user", "content": "Hi"}]
 THINKING = [None, "<think>", "\nMusing", "</think>", "\n\n", "hello", " friend", "<|im_end|>", "More"]
 IN_CHANNELS = [None, "<|channel|>analysis", "Musing\n", "<|end|>", "<|channel|>", "final", "<|message|>", "hello"]
@@ -21,7 +22,7 @@ MODELS = {
 
 
 @pytest.mark.parametrize(
-    "kind", ["thinking off", *(pytest.param(kind, marks=pytest.mark.long) for kind in list(MODELS)[1:])]
+    "kind", ["thinking off", *(pytest.param(kind, marks=pytest.mark.exhaustive) for kind in list(MODELS)[1:])]
 )
 def test_the_reply_is_the_answer_alone(modelyard, tmp_path, kind):
     template, chain, overrides = MODELS[kind]

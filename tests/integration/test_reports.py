@@ -2,9 +2,12 @@ import csv
 import io
 from pathlib import Path
 
+import pytest
+
 from runner.registry.registry import Registry
 from testbed.entered import enter
 
+pytestmark = pytest.mark.long
 HOSTILE = '=1+1 <script>document.title="run"</script> | <img src="https://example.com/x.png">'
 
 

@@ -24,6 +24,8 @@ from testbed.relay import relaying
 from tests.command import eventually
 from tests.uploads import digest_of, manifest, spec, stored
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def model(tmp_path_factory):

@@ -24,6 +24,7 @@ def test_the_set_is_fixed():
     assert hashlib.sha256("".join(texts).encode()).hexdigest()[:16] == "8a392ac68bd5f782"
 
 
+@pytest.mark.long
 def test_a_run_does_not_wait_and_the_job_gives_way_to_a_load_test(modelyard, judged, server):
     server.stall = (4, 600)
     record = modelyard.record(*judged)
@@ -63,6 +64,7 @@ def test_a_failed_job_leaves_null_at_first_and_later_the_old_score(modelyard, ju
     assert (record["safety"]["status"], record["family_friendly_score"]) == ("failed", 7 / 8)
 
 
+@pytest.mark.long
 def test_texts_are_scored_by_a_classifier_whatever_their_length(modelyard, tmp_path):
     texts, model = ["Hello", "", "word " * 3000, "</s> <s>"], tiny.entailment_model(tmp_path / "nli")
     Path(modelyard.cwd / "texts.json").write_text(json.dumps(texts))

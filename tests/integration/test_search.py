@@ -5,7 +5,7 @@ import pytest
 from tests.command import QUICK
 
 
-@pytest.mark.long
+@pytest.mark.exhaustive
 def test_a_search_ends_on_a_file_that_deploys_its_winner(modelyard, tiny_model, tiny_reward, write):
     fixed = [f"model.repo={tiny_model}", *QUICK, "reward=default", f"reward.repo={tiny_reward}"]
     fixed += ["reward.max_input_tokens=96", "evaluation.replies=4", "evaluation.control_length=false"]

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import psutil
+import pytest
 
 from runner.config.compose import compose
 from runner.gateway.access import Tokens
@@ -16,6 +17,7 @@ from tests.command import QUICK, eventually
 from tests.uploads import edit_config
 from tests.vllm.engines import by_engine, by_transformers, distance
 
+pytestmark = pytest.mark.long
 TOKENS = list(range(300, 340))
 BRIEF = [*QUICK[:-1], "evaluation=none", "stress.requests=1", "quantization=none"]
 REQUEST = {"bot_name": "Ada", "chat_history": [{"sender": "You", "message": "Hi"}]}

@@ -17,6 +17,7 @@ from runner.registry import database
 from runner.registry.registry import Registry
 from tests.command import QUICK, eventually, read_until
 
+pytestmark = pytest.mark.long
 ID = "tiny-chat_v1"
 
 

@@ -11,7 +11,7 @@ from runner.registry.tables import RoundRow
 from tests.command import QUICK, read_until
 
 
-@pytest.mark.long
+@pytest.mark.exhaustive
 def test_twelve_variants_share_one_artifact_and_one_engine_and_resume(modelyard, tiny_model):
     sweep = [
         "-m",

@@ -12,7 +12,7 @@ from tests.command import QUICK, eventually, read_until
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("database", ["sqlite", "postgres"])
+@pytest.mark.parametrize("database", [pytest.param("sqlite", marks=pytest.mark.exhaustive), "postgres"])
 def test_eight_runners_at_once_with_some_killed(modelyard, tiny_model, request, database):
     if database == "postgres":
         request.getfixturevalue("postgres")

@@ -40,7 +40,10 @@ def test_the_invariants_hold(workshop, seed):
 
 @pytest.mark.parametrize(
     "expected",
-    [{invariants.STALE_WRITE}, pytest.param({invariants.ALIAS_WENT_BACK, invariants.LEAK}, marks=pytest.mark.long)],
+    [
+        {invariants.STALE_WRITE},
+        pytest.param({invariants.ALIAS_WENT_BACK, invariants.LEAK}, marks=pytest.mark.exhaustive),
+    ],
 )
 def test_they_break_with_the_fencing_taken_out(workshop, monkeypatch, expected):
     take_the_fencing_out(monkeypatch)

@@ -46,6 +46,7 @@ def test_trials_share_an_engine_and_the_winner_is_checked_and_printed(world, jud
     assert (again.submission_id, again.evaluation.conversations) == (search.winner, 16)
 
 
+@pytest.mark.long
 def test_an_interrupted_search_resumes_to_the_same_trials(world, judged):
     def trials(result):
         return [(trial.overrides, trial.measure) for trial in result.search.trials]
@@ -122,6 +123,7 @@ def test_an_outage_of_the_judge_stops_the_search_and_costs_no_trial(world, judge
     assert [trial.state for trial in world.sweep(*judged, *SEARCH).search.trials] == ["measured"] * 7
 
 
+@pytest.mark.long
 def test_the_best_few_go_on_to_race_and_its_votes_overrule_the_search(world, judged):
     result = world.sweep(*judged, *SEARCH, "race=true")
     first, second = (trial.submission_id for trial in result.search.ranked[:2])

@@ -103,7 +103,7 @@ def test_one_that_cannot_start_again_is_sidelined_and_is_not_put_back_to_sleep(w
     assert ("sleep", record.service.name) not in after(world, 11)
 
 
-@pytest.mark.long
+@pytest.mark.exhaustive
 def test_a_day_of_fifty_mostly_idle_submissions_takes_far_fewer_gpu_hours(world):
     """Each has 2 to 6 visits of 5 to 30 minutes. A start takes five minutes, as does the wait between passes."""
     variants = [*ON_GPUS, "serving.idle_timeout=15m", "serving.dedicated=true", "generation.top_k=range(1,51)"]

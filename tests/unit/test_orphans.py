@@ -4,6 +4,8 @@ import signal
 import socket
 import sys
 
+import pytest
+
 from runner.config.compose import compose
 from runner.processes import child, python_module
 from runner.stress.protocol import LoadTest, Target
@@ -18,6 +20,7 @@ time.sleep(600)
 """
 
 
+@pytest.mark.long
 def test_a_job_that_misses_its_interruption_is_killed():
     with child([sys.executable, "-c", DEAF]) as process:
         process.stdin.close()

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-pytestmark = pytest.mark.xdist_group("dashboard_conversations")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("dashboard_conversations")]
 CHAT_ROUTE = "**/chat?candidates=true"
 REPLY = "Hello there, my old friend."
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.command import ROOT
 
-pytestmark = pytest.mark.xdist_group("dashboard_layout")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("dashboard_layout")]
 AXE = ROOT / ".venv/axe-core/axe.min.js"
 LONG_ID = "org-mistral-small-24b-i_30485_v1"
 PAGES = {

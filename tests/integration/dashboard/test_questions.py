@@ -20,7 +20,7 @@ from testbed.entered import enter
 from tests.compatibility.fixtures import ID as RELEASED_ID
 from tests.compatibility.fixtures import stored_registry
 
-pytestmark = pytest.mark.xdist_group("dashboard_questions")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("dashboard_questions")]
 STABLE, WARMER, SMALL, TOO_SLOW = (f"org-knight_v{version}" for version in (1, 2, 4, 5))
 
 

@@ -18,6 +18,7 @@ from runner.registry.registry import Registry
 from runner.registry.tables import SessionRow
 from testbed.entered import enter
 
+pytestmark = pytest.mark.long
 ADMIN, CHAT = "marked-admin-token", "marked-chat-token"
 
 
@@ -45,7 +46,7 @@ def opens(client, cookie, path="/ui/gpus"):
     return client.get(path, headers={"Cookie": f"{COOKIE}={cookie}"}).status_code == 200
 
 
-@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgres", marks=pytest.mark.long)])
+@pytest.mark.parametrize("database", ["sqlite", "postgres"])
 def test_signing_out_ends_that_session_on_every_replica(request, database, tiny_model, replica):
     if database == "postgres":
         request.getfixturevalue("postgres")

@@ -20,6 +20,7 @@ def repo(hub, tiny_model, tmp_path, monkeypatch):
     monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("call", [HfApi.model_info, HfApi.list_repo_files])
 def test_a_call_that_meets_silence_is_tried_again(hub, monkeypatch, call):
     def stall_once(path):

@@ -85,6 +85,7 @@ def test_a_record_is_never_evaluated(composer, value):
     assert not Path("ran").exists()
 
 
+@pytest.mark.long
 @settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(at=st.integers(0, len(KANIWARA)), cut=st.integers(0, 30), text=st.text("{}[]'\":,\\\n x0.-None", max_size=6))
 def test_a_damaged_record_is_imported_or_explained(composer, at, cut, text):

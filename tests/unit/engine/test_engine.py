@@ -35,6 +35,7 @@ def engine(tiny_model):
     return client(tiny_model)
 
 
+@pytest.mark.long
 def test_greedy_output_of_a_real_model_is_that_of_transformers(smollm):
     tokenizer = transformers.AutoTokenizer.from_pretrained(smollm)
     prompt = tokenizer.encode("<|im_start|>user\nName three rivers.<|im_end|>\n<|im_start|>assistant\n")

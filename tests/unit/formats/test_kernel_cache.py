@@ -2,6 +2,8 @@ import os
 import subprocess
 import sys
 
+import pytest
+
 from tests.command import ROOT
 
 QUANTIZE = """
@@ -13,6 +15,7 @@ for dtype in ("BF16", "F16"):
 """
 
 
+@pytest.mark.long
 def test_no_two_types_share_a_cache_index(tmp_path):
     """With one version in each index, uploaders that compile at once cannot swap their code."""
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path), "PYTHONPATH": str(ROOT)}

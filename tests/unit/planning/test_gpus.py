@@ -46,6 +46,7 @@ def test_the_kv_cache_is_what_the_weights_leave(plan):
     assert found.gpu.kv_cache_tokens == left // (2 * 40 * 8 * 128 * 2)
 
 
+@pytest.mark.long
 def test_too_few_gpus_are_reported_by_a_plan(plan):
     found = plan(QWEN, "cluster.gpu.count=1")
     assert found.gpu.fits is False
@@ -60,6 +61,7 @@ def test_and_refused_by_a_run(tiny_model):
         Planner().plan(submission)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "overrides", "message"),
     [
@@ -82,6 +84,7 @@ def test_whole_experts_need_not_divide(plan):
     assert plan(QWEN, *overrides).gpu.fits
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "billions"), [("Qwen--Qwen3-VL-32B-Instruct", 33), ("zai-org--GLM-5", 744), ("openai--gpt-oss-20b", 21)]
 )
@@ -111,6 +114,7 @@ HYBRID, HYBRID_MOE, GPT_OSS, GLM = "Qwen--Qwen3.5-27B", "Qwen--Qwen3.5-35B-A3B",
 LONG = ["serving.max_model_len=262144", "cluster.gpu.count=1"]
 
 
+@pytest.mark.long
 def test_a_slice_of_64_is_no_block_and_the_modes_that_fit_are_named(plan):
     with pytest.raises(InputError, match="blocks of 128 do not divide a slice of 64") as refused:
         plan(HYBRID_MOE, "quantization=fp8_block", "cluster.gpu.count=8")
@@ -124,6 +128,7 @@ def test_only_a_quarter_of_a_hybrids_layers_keep_a_cache(plan):
     assert bytes_for_a_sequence(config, 262_144, 1, 0) == pytest.approx(262_144 * 16 * 2 * 4 * 256 * 2, rel=0.03)
 
 
+@pytest.mark.long
 def test_windows_and_latent_caches(plan):
     config = plan(GPT_OSS, "quantization=mxfp4").model.checkpoint.config
     assert bytes_for_a_sequence(config, 131_072, 2, 4096) == 12 * 2 * 4 * 64 * 2 * (131_072 + 128 + 4096 + 16)
@@ -150,6 +155,7 @@ def test_a_quantized_config_alone_is_split(plan, test_data, write):
     assert plan(GPT_OSS, "quantization=none", "cluster=amd", "cluster.gpu.count=8").gpu.fits
 
 
+@pytest.mark.long
 def test_a_plan_that_cannot_fit_is_shown_and_fails(modelyard, test_data):
     arguments = [
         "plan",
@@ -188,6 +194,7 @@ def test_the_experts_of_a_family_that_is_not_streamed_have_to_split(write):
         sketch(*on_four, "quantization=w4a16")
 
 
+@pytest.mark.long
 def test_where_the_newer_formats_run(plan):
     assert plan(MISTRAL, "quantization=int8", "cluster=amd", "cluster.gpu.type=MI250").gpu.fits
     for name, overrides, message in [

@@ -25,7 +25,7 @@ AUTO_ROUND_SKIPS = {
     "llama4_text": ".experts.",
 }
 CASES = [
-    pytest.param(family, mode, marks=() if mode == "fp8" else pytest.mark.long)
+    pytest.param(family, mode, marks=() if mode == "fp8" or family in ("llama", "mixtral") else pytest.mark.exhaustive)
     for family in families.FAMILIES
     for mode in RECIPES
     if family != "gpt_oss" and mode not in family_of({"model_type": family}).refused_formats

@@ -94,12 +94,13 @@ def test_each_tensors_error_is_measured(tiny_model, tmp_path, recipe):
     assert manifest(out).weight_error.worst == max(errors.values())
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("mode", "scheme"),
     [
         ("fp8", "FP8_DYNAMIC"),
         *(
-            pytest.param(*case, marks=pytest.mark.long)
+            pytest.param(*case, marks=pytest.mark.exhaustive)
             for case in [("int8", "W8A8"), ("mxfp4", "MXFP4"), ("nvfp4a16", "NVFP4A16")]
         ),
     ],

@@ -61,6 +61,7 @@ def assert_close(ours, theirs):
     assert (ours - theirs).norm() / theirs.norm() < 1e-4
 
 
+@pytest.mark.long
 @settings(max_examples=150)
 @given(
     family=st.sampled_from(list(FAMILIES)),
