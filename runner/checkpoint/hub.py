@@ -59,6 +59,10 @@ class HubSource:
         data = recall_bytes("a file of the Hub", file.version)
         if not _has_the_hash(data, file):
             data = self._download(name, 0, file.size)
+            if not _has_the_hash(data, file):
+                raise ModelyardError(
+                    f"What was read of {self.repo}/{name} does not match its hash.", "Run the command again."
+                )
             remember_bytes(data, "a file of the Hub", file.version)
         return data
 

@@ -48,6 +48,12 @@ def _no_secret_flags(arguments: tuple[str, ...]) -> tuple[str, ...]:
     return arguments
 
 
+def _only_the_version_is_filled_in(image: str) -> str:
+    if re.search("[{}]", image.replace("{version}", "")):
+        raise ValueError("has braces that stand for nothing. Write {version} for the release.")
+    return image
+
+
 def overruled_flags(arguments: tuple[str, ...]) -> dict[str, str | None]:
     """Returns those of a site's flags that would undo what was planned, each with the key to use instead."""
     flags = (re.split("[= ]", argument)[0].replace("_", "-") for argument in arguments)
@@ -55,6 +61,7 @@ def overruled_flags(arguments: tuple[str, ...]) -> dict[str, str | None]:
 
 
 Name = Annotated[str, AfterValidator(_object_name)]
+OwnImage = Annotated[Text, AfterValidator(_only_the_version_is_filled_in)]
 Objects = tuple[dict[str, Any], ...]
 Command = Annotated[tuple[Text, ...], Field(min_length=1)]
 Flags = Annotated[tuple[Text, ...], AfterValidator(_no_secret_flags)]
@@ -152,8 +159,8 @@ class RewardPlacement(Strict):
 
 class Images(Strict):
     engine: Text
-    modelyard: Text
-    light: Annotated[Text | None, NotIdentity()] = None
+    modelyard: OwnImage
+    light: Annotated[OwnImage | None, NotIdentity()] = None
     pull_secrets: tuple[Name, ...]
 
     def of_this_release(self) -> Self:

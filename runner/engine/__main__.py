@@ -50,9 +50,6 @@ def main() -> None:
     gc.set_threshold(200_000)  # or a tenth of the start-up goes on collections that find nothing
     os.environ["TQDM_DISABLE"] = "1"
     warnings.simplefilter("ignore")
-    if not arguments.trust_remote_code:
-        # transformers imports these wherever it finds them, and only training uses them.
-        sys.modules.update(dict.fromkeys(("scipy", "sklearn")))  # type: ignore[arg-type]
     with activity.request():
         exit_when_unwanted(activity, arguments.idle_timeout, arguments.pid_file)
         print(f"loading {arguments.model}", flush=True)

@@ -9,6 +9,7 @@ from runner.cli.parser import parse
 from runner.clusters.kubernetes.manifests import gateway, manifests
 from runner.clusters.service import Job
 from runner.config.compose import compose
+from runner.errors import InputError
 from tests.command import ROOT
 
 
@@ -36,6 +37,11 @@ def test_a_stored_job_of_the_starter_runs_the_release_that_starts_it(monkeypatch
     stored = Job(name="j", registry_id="r", cluster=cluster, module="m", spec="{}", is_light=is_light).stored()
     monkeypatch.setattr("runner.config.cluster.__version__", "9.9")
     assert image_in(manifests(Job.of(stored))) == f"registry.example.com/modelyard:{tag}"
+
+
+def test_a_mistyped_version_is_refused():
+    with pytest.raises(InputError, match=r"cluster\.images\.light .*has braces"):
+        compose(["cluster=nvidia", "cluster.images.light='m:{Version}'"])
 
 
 def test_the_changelog_starts_with_it():

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import psutil
+import pytest
 
 from runner.config.compose import compose
 from runner.gateway.access import Tokens
@@ -26,8 +27,16 @@ def server_of(home, service):
     return psutil.Process(int((home / "services" / service / "engine.pid").read_text().split()[0]))
 
 
-def test_smollm_in_fp8_ends_deployed_and_leaves_nothing_behind(modelyard):
-    command = [*DEMO, *on_vllm(), "quantization=fp8", "stress.requests=3", "safety=none"]
+@pytest.mark.parametrize(
+    "settings",
+    [
+        ["quantization=none", "cluster.engine.args=[--dtype=float32]", "evaluation=none", "stress.requests=1"],
+        pytest.param(["quantization=fp8", "stress.requests=3"], marks=pytest.mark.exhaustive),  # a CPU emulates it
+    ],
+    ids=["float32", "fp8"],
+)
+def test_smollm_ends_deployed_and_leaves_nothing_behind(modelyard, settings):
+    command = [*DEMO, *on_vllm(), *settings, "safety=none"]
     record = modelyard.record(*command, seconds=1200)
     name = record["submission_id"]
     assert (record["status"], record["stress"]["failed"]) == ("deployed", 0)
@@ -70,6 +79,7 @@ def test_a_failed_start_shows_its_first_cause_and_keeps_its_log(modelyard, tmp_p
     assert modelyard.processes() == []
 
 
+@pytest.mark.exhaustive
 def test_under_load_one_engine_is_told_to_stop_and_one_hangs(modelyard, tmp_path, write):
     model, names = tiny.chat_model(tmp_path / "model", **SHAPE), ("stops", "hangs", "well")
     generation = ["generation.best_of=1", f"generation.max_output_tokens={TOKENS}", "generation.stopping_words=[]"]
@@ -131,6 +141,7 @@ def test_under_load_one_engine_is_told_to_stop_and_one_hangs(modelyard, tmp_path
     assert modelyard.processes() == []
 
 
+@pytest.mark.exhaustive
 def test_the_loss_of_real_fine_tunes_is_transformers_after_a_start_and_after_a_swap(modelyard, smollm, tmp_path):
     base = with_a_head_of_its_own(smollm, tmp_path / "base")
     found = sweep_checkpoints(modelyard, base, tmp_path, *on_vllm(), "batch.max_gpus=1", "serving.warm_swap=true")

@@ -62,3 +62,10 @@ def test_a_small_file_is_downloaded_once_and_a_wrong_copy_is_never_used(hub, tin
     (kept,) = (tmp_path / "own").iterdir()
     kept.write_bytes(text.replace(b"llama", b"gemma"))
     assert read_whole(source, "config.json") == text
+
+
+def test_a_small_file_that_arrives_damaged_is_not_blamed_on_the_repo(hub, tmp_path, monkeypatch):
+    monkeypatch.setenv("MODELYARD_CACHE", str(tmp_path / "own"))
+    hub.fault = lambda name, start: "corrupt"
+    with pytest.raises(ModelyardError, match=r"org/tiny/config\.json does not match its hash"):
+        read_whole(HubSource(REPO, None), "config.json")
