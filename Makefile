@@ -87,9 +87,10 @@ test-vllm: install $(CPU_VLLM)
 	$(WITH_VLLM) TORCH_COMPILE_DISABLE=1 $(PYTEST) $(CHOSEN) --no-loadscope-reorder $(addprefix tests/vllm/test_,artifacts.py sharing.py workstation.py contract.py)
 
 # Makes and removes namespaces of its own. docs/development.md lists what else it has to be told.
+# Its tests mostly wait for pods, so three run at once. Those that start vLLM take turns.
 test-cluster: install $(CPU_VLLM) .venv/light/installed
 	@test -n "$(KUBECONFIG)" || { echo "Hand it a cluster: make test-cluster KUBECONFIG=FILE"; exit 2; }
-	$(WITH_VLLM) MODELYARD_TEST_KUBECONFIG="$(abspath $(KUBECONFIG))" $(PYTEST) $(CHOSEN) tests/cluster
+	$(WITH_VLLM) MODELYARD_TEST_KUBECONFIG="$(abspath $(KUBECONFIG))" $(PYTEST) --numprocesses=3 $(CHOSEN) tests/cluster
 
 schemas: install
 	$(BIN)/python -m runner.config.schema schemas

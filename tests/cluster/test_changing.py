@@ -46,6 +46,7 @@ def test_a_killed_runner_picks_up_its_job_and_its_service(site):
     assert site("chat", record["submission_id"], "Hello").stdout.strip()
 
 
+@pytest.mark.exhaustive
 def test_a_run_outlasts_broken_connections_and_an_evicted_uploader(site):
     address = urlsplit(site.admin.host)
     if "MODELYARD_TEST_MOUNT_CODE" not in os.environ:
@@ -98,6 +99,7 @@ def test_a_new_image_replaces_the_service_under_the_same_id(site):
     assert site.admin.all("apps/v1", "Deployment")[0]["spec"]["replicas"] == 1
 
 
+@pytest.mark.exhaustive
 def test_with_no_spare_gpu_a_service_is_replaced_in_place_for_all_its_users(site):
     if not site.admin.offers("example.com/scarce-gpu"):
         pytest.skip("no node offers exactly one example.com/scarce-gpu")
@@ -111,6 +113,7 @@ def test_with_no_spare_gpu_a_service_is_replaced_in_place_for_all_its_users(site
     assert site("chat", other, "Hello").stdout.strip()
 
 
+@pytest.mark.exhaustive
 def test_the_kubelet_replaces_an_engine_that_hangs(site):
     if "MODELYARD_TEST_MOUNT_CODE" not in os.environ:
         pytest.skip("this stops a pod's process, which it can see only in the test bed")

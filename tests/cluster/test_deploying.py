@@ -14,8 +14,8 @@ ID = "chaiml-kaniwara-japan-fut_433_v1"
     [
         ("nvidia", "kserve"),
         ("amd", "deployment"),
-        ("nvidia", "deployment"),
-        ("amd", "kserve"),
+        pytest.param("nvidia", "deployment", marks=pytest.mark.exhaustive),
+        pytest.param("amd", "kserve", marks=pytest.mark.exhaustive),
     ],
 )
 def test_the_kaniwara_command_ends_deployed(site, request, vendor, serving):
@@ -40,6 +40,7 @@ def test_the_kaniwara_command_ends_deployed(site, request, vendor, serving):
     assert site.admin.names() == []
 
 
+@pytest.mark.exhaustive
 def test_a_second_registry_shares_the_artifact_and_is_spared(site, tmp_path):
     quick = [*COMMAND, "reward=likelihood"]
     mine = site.record(*quick)

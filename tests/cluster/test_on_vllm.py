@@ -29,6 +29,7 @@ def vllm_pods(hub):
     return pods | {"command": uncompiled, "memory_gib": 5, "env": env}
 
 
+@pytest.mark.xdist_group("vllm")
 def test_the_kaniwara_command_ends_deployed_on_vllm(site, kserve, tmp_path):
     if "MODELYARD_TEST_MOUNT_CODE" not in os.environ:
         pytest.skip("this mounts vLLM's environment from the node, which only the test bed has")

@@ -47,6 +47,8 @@ def name_of(record):
     return Location(uri=record["artifact"]["uri"]).name
 
 
+@pytest.mark.xdist_group("vllm")
+@pytest.mark.exhaustive
 def test_a_replica_that_is_added_answers_for_every_adapter(on_vllm, tmp_path):
     site, base = on_vllm, tiny.chat_model(tmp_path / "base", **SHAPE)
     folders = [tiny.adapter(base, tmp_path / f"lora{n}", n) for n in range(3)]
@@ -66,6 +68,7 @@ def test_a_replica_that_is_added_answers_for_every_adapter(on_vllm, tmp_path):
     assert site.admin.names([("v1", "ConfigMap"), ("v1", "Pod")]) == ["ConfigMap/kube-root-ca.crt"]
 
 
+@pytest.mark.xdist_group("vllm")
 def test_a_swapped_pod_that_is_deleted_comes_back_with_its_present_weights(on_vllm, tmp_path):
     site, folders = on_vllm, [tiny.chat_model(tmp_path / f"tune{n}", seed=n, **SHAPE) for n in range(2)]
     old = site.record(f"model.repo={folders[0]}", *BRIEF, "serving.warm_swap=true", seconds=1200)
@@ -91,6 +94,7 @@ def test_a_swapped_pod_that_is_deleted_comes_back_with_its_present_weights(on_vl
     site("teardown", "--all", "--yes")
 
 
+@pytest.mark.exhaustive
 def test_no_request_is_lost_as_an_engine_falls_asleep_and_wakes(site, tiny_model):
     name = site.record(f"model.repo={tiny_model}", *BRIEF, "serving.idle_timeout=3s")["submission_id"]
     gateway = site.start("serve", "--port=0", "cluster=nvidia", "manager.interval=1")

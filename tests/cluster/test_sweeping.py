@@ -1,3 +1,7 @@
+import pytest
+
+
+@pytest.mark.exhaustive
 def test_a_sweep_of_two_modes_is_two_jobs_and_two_services(site):
     sweep = ["-m", "submission=kaniwara", "quantization=fp8,w4a16", "generation.temperature=0.7,0.85,1.0"]
     records = site.json(*sweep, "reward=likelihood")["submissions"]
