@@ -11,7 +11,7 @@ import pytest
 
 from tests.command import QUICK, Modelyard, eventually, read_until
 
-pytestmark = pytest.mark.xdist_group("one-life")
+pytestmark = [pytest.mark.long, pytest.mark.xdist_group("one-life")]
 ID = "tiny-chat_v1"
 REQUEST = {"memory": "Kind.", "bot_name": "Ada", "chat_history": [{"sender": "You", "message": "Hi"}]}
 

@@ -38,6 +38,7 @@ def test_the_invariants_hold(workshop, seed):
     assert world.broken == {}, "\n".join(world.lines)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "expected",
     [

@@ -47,6 +47,7 @@ WAITS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("held_up_first", [False, True])
 @pytest.mark.parametrize("wait", WAITS)
 def test_a_wait_ends_when_another_thread_catches_the_signal(handled, wait, held_up_first):

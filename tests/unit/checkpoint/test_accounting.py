@@ -96,6 +96,7 @@ def test_the_table_knows_where_llamas_tokenizer_class_garbles(tiny_model, family
     assert (decoded.strip() == "hello my friend") == (family in PASS_OVER_THE_CLASS)
 
 
+@pytest.mark.long
 @settings(max_examples=150)
 @given(
     family=st.sampled_from([*families.FAMILIES, NOT_STREAMED]),

@@ -73,6 +73,7 @@ def test_what_its_gpus_cannot_do_is_refused(nvidia, deployment, card, overrides,
         deployment(*overrides)
 
 
+@pytest.mark.long
 def test_each_engine_has_its_own_gpu_and_a_small_reward_model_shares_one(nvidia, deployment, monkeypatch, modelyard):
     nvidia(RTX, RTX)
     monkeypatch.setenv("HF_TOKEN", "marked")
@@ -113,6 +114,7 @@ def test_another_shell_starts_it_again_where_its_owner_allowed_or_says_that_it_c
         cluster_of(service).restart(service)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("first", "second"), [("model", "reward"), ("reward", "model")])
 def test_a_model_and_its_reward_model_fit_beside_a_desktop_in_either_order(nvidia, deployment, first, second):
     nvidia(RTX)
