@@ -30,7 +30,7 @@ def server_of(home, service):
 @pytest.mark.parametrize(
     "settings",
     [
-        ["quantization=none", "cluster.engine.args=[--dtype=float32]", "evaluation=none", "stress.requests=1"],
+        ["quantization=none", "cluster.engine.args=['--dtype=float32']", "evaluation=none", "stress.requests=1"],
         pytest.param(["quantization=fp8", "stress.requests=3"], marks=pytest.mark.exhaustive),  # a CPU emulates it
     ],
     ids=["float32", "fp8"],
