@@ -13,7 +13,7 @@ ID = "chaiml-kaniwara-japan-fut_433_v1"
     ("vendor", "serving"),
     [
         ("nvidia", "kserve"),
-        ("amd", "deployment"),
+        pytest.param("amd", "deployment", marks=pytest.mark.exhaustive),
         pytest.param("nvidia", "deployment", marks=pytest.mark.exhaustive),
         pytest.param("amd", "kserve", marks=pytest.mark.exhaustive),
     ],

@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 
 import httpx2
+import pytest
 
 from runner.registry.registry import Registry
 from runner.registry.tables import Base
@@ -20,6 +21,7 @@ SHARED = [
 ]
 
 
+@pytest.mark.exhaustive
 def test_a_promotion_and_its_rollback_lose_no_request_and_a_deleted_service_comes_back(site):
     def converge(*overrides):
         fleet = {
