@@ -1,11 +1,12 @@
 """What every source shares: the description of a file, and the reading of one on this machine."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from runner.errors import InputError, SourceChanged
-from runner.storage.hashes import HashKind
+from runner.storage.hashes import HashKind, new_hash
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,13 @@ class SourceFile:
     """This is the Hub's hash, an ETag, or a file's modification time. Only the last can miss a change."""
     hash_kind: HashKind | Literal["git"] | None = None
     """If `version` is a hash of the content, this says which hash."""
+
+    def new_hash(self) -> Any:
+        """Returns a hash object that gives `version` once it has been fed the file's content."""
+        assert self.hash_kind
+        if self.hash_kind == "git":
+            return hashlib.sha1(b"blob %d\0" % self.size, usedforsecurity=False)
+        return new_hash(self.hash_kind)
 
 
 def read_range(path: Path, start: int, length: int) -> bytes:

@@ -82,9 +82,9 @@ class HubSource:
 
 
 def _has_the_hash(data: bytes, file: SourceFile) -> bool:
-    if file.hash_kind == "git":
-        return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest() == file.version
-    return hashlib.sha256(data).hexdigest() == file.version
+    digest = file.new_hash()
+    digest.update(data)
+    return bool(digest.hexdigest() == file.version)
 
 
 def _as_on_the_hub(repo: str, revision: str | None) -> tuple[str | None, dict[str, SourceFile]]:

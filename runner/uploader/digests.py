@@ -1,6 +1,5 @@
 """Hashing a file is serial, so a source's hash gets a thread of its own beside the reading and the writing."""
 
-import hashlib
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any
@@ -8,7 +7,6 @@ from typing import Any
 from runner.checkpoint.source import Source
 from runner.errors import ModelyardError
 from runner.storage.file_system import Chunk
-from runner.storage.hashes import new_hash
 from runner.uploader.resumable_hash import ResumableSha256, is_available
 
 _WORTH_A_THREAD = 1 << 16
@@ -54,9 +52,7 @@ class Verifier:
         if source and in_pieces and source.files[name].hash_kind == "sha256" and is_available():
             self._digest = Digest(ResumableSha256(state))
         elif source and (file := source.files[name]).hash_kind:
-            self._digest = Digest(hashlib.sha1() if file.hash_kind == "git" else new_hash(file.hash_kind))
-            if file.hash_kind == "git":
-                self._digest.update(b"blob %d\0" % file.size)
+            self._digest = Digest(file.new_hash())
 
     def update(self, chunk: Chunk) -> None:
         if self._digest:
