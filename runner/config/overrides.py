@@ -1,5 +1,6 @@
 """The command line's overrides, read with Hydra's own parser."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,8 +11,10 @@ from hydra.core.override_parser.types import Override, Quote, QuotedString
 from hydra.errors import HydraException
 
 from runner.config.folders import GROUPS, Folders
-from runner.config.yaml_file import holds_text, refuse_resolvers
+from runner.config.yaml_file import IN_CURLY_QUOTES, holds_text, refuse_resolvers
 from runner.errors import InputError
+
+_A_CURLY_VALUE = re.compile(rf"(?:^|(?<=[\[,])\s*){IN_CURLY_QUOTES.pattern}(?=\s*[,\]]|$)")
 
 
 @dataclass(frozen=True)
@@ -55,6 +58,9 @@ def parse_override(argument: str) -> Override:
         raise InputError(f"The value of {key} is too large.", "Put it in a file.")
     if not equals and not argument.startswith("~"):
         raise InputError(f"{argument!r} is not an override.", "Write key=value, with no spaces around the =.")
+    if not {'"', "'"} & set(text):
+        text = _A_CURLY_VALUE.sub(lambda quoted: f'"{quoted[1]}"', text)
+        argument = f"{key}{equals}{text}"
     parser = OverridesParser.create()
     name = key.rpartition(".")[2]
     is_text = holds_text(name) and not (name == "stopping_words" and text.startswith("["))

@@ -1,5 +1,6 @@
 """Turns Pydantic's findings into one message: where, what, and how to mend it."""
 
+import re
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Any
@@ -11,6 +12,7 @@ from runner.config.yaml_file import QUOTE_IT, KeyPath
 from runner.errors import InputError, suggest
 
 _NO_MODEL = "No model is named."
+_IS_NO_TEXT = re.compile(r"'([-+]?[\d.]+(e[-+]?\d+)?|true|false)'", re.IGNORECASE)
 _WANTED = {
     "int_type": "Give a whole number, without quotes.",
     "float_type": "Give a number such as 0.7, without quotes.",
@@ -62,6 +64,8 @@ def _describe(problem: ErrorDetails, path: KeyPath, known: list[KeyPath]) -> tup
     if kind == "value_error":  # our validators say "<what is wrong>. <what to do>."
         cause, _, fix = str(problem["ctx"]["error"]).partition(". ")
         return f"{key} {cause}.", fix
+    if kind in ("int_type", "float_type", "bool_type") and _IS_NO_TEXT.fullmatch(repr(problem["input"])):
+        return f"{key} is the text {problem['input']!r}, since it is in quotes.", "Write it without quotes."
     shown = "empty" if problem["input"] is None else repr(problem["input"])[:80]
     fix = _WANTED.get(kind, f"{problem['msg']}.")
     if kind in _WANTED and "ctx" in problem:

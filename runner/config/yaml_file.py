@@ -21,6 +21,8 @@ _TEXT_KEYS = re.compile(
 _EXPONENT = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+")
 _NOT_A_KEY_REFERENCE = re.compile(r"(?<!\\)(?:\\\\)*\$\{(?![\w.]+\})")
 _PASTED_SPACE = re.compile(r"^[ -]*(\xa0[ \xa0-]*[\w./]+:|[\w./]+(\xa0:|:\xa0))", re.MULTILINE)
+IN_CURLY_QUOTES = re.compile("[\u201c\u201e\u2018]([^\u201c\u201d\u2018]+?)[\u201d\u201c\u2019]")
+"""A word processor or a chat program puts these in the place of plain quotes."""
 _RUNS_CODE = ("hydra", "_target_")
 
 KeyPath = tuple[str, ...]
@@ -114,7 +116,11 @@ class YamlFile:
         if _is_null(node):
             return None
         refuse_resolvers(node.value, f"{self.path}:{node.start_mark.line + 1}")
-        if holds_text(key) or getattr(node, "style", None):
+        if getattr(node, "style", None):
+            return node.value
+        if quoted := IN_CURLY_QUOTES.fullmatch(node.value):
+            return quoted[1]
+        if holds_text(key):
             return node.value
         if _EXPONENT.fullmatch(node.value):
             return float(node.value)

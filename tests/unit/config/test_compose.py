@@ -221,3 +221,18 @@ def test_a_no_break_space_in_a_value_stays(write):
 def test_an_empty_file_does_not_blame_a_built_in_one(write):
     write(MINE, "")
     assert refusal("submission=mine").startswith("No model is named.")
+
+
+@pytest.mark.parametrize("words", ["[\u201cYou:\u201d, \u2018###\u2019]", "[\u201eYou:\u201c,\u201c###\u201d]"])
+def test_curly_quotes_are_quotes_unless_they_are_quoted(words, write):
+    write("conf/submission/curly.yaml", f"generation:\n  stopping_words: {words.replace('###', 'End')}")
+    assert compose(["submission=curly", "model.repo=a/b"]).config.generation.stopping_words == ("You:", "End")
+    assert compose([f"generation.stopping_words={words}"]).config.generation.stopping_words == ("You:", "###")
+    kept = compose(["generation.stopping_words=['\u201cYou:\u201d']"]).config.generation.stopping_words
+    assert kept == ("\u201cYou:\u201d",)
+
+
+def test_a_quoted_number_is_refused_for_its_quotes(write):
+    write("conf/submission/quoted.yaml", 'generation:\n  temperature: "0.7"')
+    with pytest.raises(InputError, match=r"quoted\.yaml:2: generation\.temperature is the text '0\.7', since it is in"):
+        compose(["submission=quoted", "model.repo=a/b"])
