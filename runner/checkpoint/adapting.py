@@ -17,7 +17,7 @@ from runner.checkpoint.adapter import (
 )
 from runner.checkpoint.adapter_targets import is_complete, is_trained_whole
 from runner.checkpoint.audit import Audit
-from runner.checkpoint.checkpoint import Checkpoint, companion_files, read_json, require_an_unquantized_base
+from runner.checkpoint.checkpoint import Checkpoint, adapters_companions, read_json, require_an_unquantized_base
 from runner.checkpoint.companions import with_an_adapters
 from runner.checkpoint.source import Source
 from runner.checkpoint.tensors import StoredTensor
@@ -33,7 +33,7 @@ def adapted(base: Checkpoint, source: Source, audit: Audit, in_full: bool) -> Ch
     if audit.needs_full_install and not is_full_install():
         raise NeedsFullInstall.since(f"An adapter on {base.weights.repo} is checked by transformers")
     adapter = read_adapter(source, read_json(source, ADAPTER_CONFIG))
-    companions = with_an_adapters(companion_files(source, False), base.companions, source.repo)
+    companions = with_an_adapters(adapters_companions(source), base.companions, source.repo)
     checkpoint = replace(base, source=source, companions=companions)
     is_transposed = base.config["model_type"] in _WITH_TRANSPOSED_WEIGHTS
     if bool(adapter.settings.get("fan_in_fan_out")) != is_transposed and not audit.not_checked_because:

@@ -14,7 +14,7 @@ from typing import Any
 from runner.checkpoint.adapter import ADAPTER_CONFIG, ADAPTER_WEIGHTS, Adapter, Change
 from runner.checkpoint.facts import quantized_as
 from runner.checkpoint.runs import refuse_a_run
-from runner.checkpoint.source import FolderSource, Source, confirm_unchanged, read_whole
+from runner.checkpoint.source import FolderSource, Source, confirm_unchanged, folder_above, read_whole
 from runner.checkpoint.tensors import StoredTensor, encode_header, read_header
 from runner.checkpoint.ties import Located
 from runner.errors import InputError
@@ -22,6 +22,7 @@ from runner.errors import InputError
 CONFIG = "config.json"
 INDEX = "model.safetensors.index.json"
 SINGLE_SHARD = "model.safetensors"
+_OF_A_TOKENIZER = ("tokenizer", "chat_template")
 _COMPANIONS = (
     "tokenizer*.json",
     "tokenizer.model*",
@@ -124,7 +125,7 @@ class Checkpoint:
 
     @property
     def sources(self) -> tuple[Source, ...]:
-        return (self.source,) if self.weights is self.source else (self.weights, self.source)
+        return tuple({id(each): each for each in (self.weights, self.source, *self.companions.values())}.values())
 
     def noting(self, note: str) -> "Checkpoint":
         return replace(self, notes=(*self.notes, note))
@@ -164,6 +165,16 @@ def _is_a_companion(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns) and not name.startswith(".")
 
 
+def adapters_companions(source: Source) -> dict[str, Source]:
+    """PEFT saves an adapter that has a name in a subfolder, and a trainer puts the tokenizer in the folder above."""
+    own = companion_files(source, False)
+    if any(name.startswith(_OF_A_TOKENIZER) for name in own) or (above := folder_above(source)) is None:
+        return own
+    theirs = {} if has_whole_weights(above) else companion_files(above, False)
+    is_a_trainers = any(name.startswith(_OF_A_TOKENIZER) for name in theirs)
+    return theirs | own if is_a_trainers else own
+
+
 def has_whole_weights(source: Source) -> bool:
     return SINGLE_SHARD in source.files or INDEX in source.files
 
@@ -180,6 +191,12 @@ def named_base(source: Source) -> tuple[str, str | None] | None:
     if ADAPTER_CONFIG not in source.files or has_whole_weights(source):
         return None
     settings = read_json(source, ADAPTER_CONFIG)
+    if "adapters.safetensors" in source.files or "lora_parameters" in settings:
+        raise InputError(
+            f"{source.repo} is an adapter in MLX's layout, which Modelyard does not read.",
+            "Fuse it with `mlx_lm.fuse --model BASE --adapter-path ADAPTER --save-path FUSED`, and submit that folder. "
+            "If its base is quantized, add --dequantize.",
+        )
     return str(settings.get("base_model_name_or_path") or ""), settings.get("revision") or None
 
 

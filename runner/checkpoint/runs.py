@@ -48,13 +48,18 @@ def telling_name(folder: str) -> str:
 
 
 def refuse_a_run(folder: Path) -> None:
-    """Names the checkpoints, if that is what a folder with no weights of its own holds."""
+    """Names the checkpoints or the adapters, if that is what a folder with no weights of its own holds."""
     names = in_step_order(path.name for path in folder.iterdir() if path.is_dir() and _A_STEP.fullmatch(path.name))
     if names:
         shown = names if len(names) <= _MOST_LISTED else [*names[:3], f"{len(names) - 6} more", *names[-3:]]
         raise InputError(
             f"{folder} holds no model of its own, and these checkpoints: {', '.join(shown)}.",
             f"Name one, or sweep them all with 'model.repo={folder / names[-1].rstrip('0123456789')}*'.",
+        )
+    if adapters := sorted(path.parent.name for path in folder.glob("*/adapter_config.json")):
+        raise InputError(
+            f"{folder} holds no model of its own, and adapters in the subfolders {', '.join(adapters[:_MOST_LISTED])}.",
+            f"Name one, as in model.repo={folder / adapters[0]}.",
         )
 
 

@@ -137,6 +137,15 @@ def confirm_unchanged(source: Source, is_used: Callable[[str], bool]) -> None:
             raise SourceChanged(f"{source.repo}/{name}")
 
 
+def folder_above(source: Source) -> Source | None:
+    with suppress(InputError, OSError):  # it may hold no files, or be closed to this user
+        if isinstance(source, FolderSource):
+            return FolderSource(Path(source.repo).parent)
+        if isinstance(source, BucketSource) and source.repo.count("/") > 2:
+            return BucketSource(source.location.model_copy(update={"uri": f"{source.repo.rpartition('/')[0]}/"}))
+    return None
+
+
 def open_source(repo: str, revision: str | None, store: Location | None = None) -> Source:
     """`repo` is an absolute path, a Hub id, or an s3:// prefix that is reached as `store` is."""
     if is_a_pattern(repo):

@@ -246,3 +246,23 @@ def test_a_base_that_holds_an_adapter_of_its_own_is_refused(base, tmp_path):
     with pytest.raises(InputError, match="holds both an adapter and whole weights"):
         sketch(*settings)
     assert sketch(*settings, "model.ignore_adapter=true").model.spec.ignore_adapter
+
+
+def test_a_named_adapter_is_listed_and_has_the_template_that_was_saved_beside_it(tiny_model, tmp_path):
+    step, tokenizer = tmp_path / "checkpoint-50", AutoTokenizer.from_pretrained(tiny_model)
+    tiny.adapter(tiny_model, step / "policy", seed=0)
+    tokenizer.chat_template = f"### {tokenizer.chat_template}"
+    tokenizer.save_pretrained(step)
+    (step / "optimizer.pt").touch()
+    with pytest.raises(InputError, match="adapters in the subfolders policy"):
+        sketch(f"model.repo={step}")
+    checkpoint = sketch(f"model.repo={step / 'policy'}").model.checkpoint
+    assert checkpoint.companion("chat_template.jinja").startswith(b"### ")
+
+
+@pytest.mark.parametrize("names_its_base", [False, True])
+def test_an_adapter_in_mlxs_layout_is_told_to_be_fused(tiny_model, write, names_its_base):
+    folder = write("mlx/adapter_config.json", json.dumps({"model": str(tiny_model), "lora_parameters": {}})).parent
+    with pytest.raises(InputError, match="MLX's layout") as refused:
+        sketch(f"model.repo={folder}", *[f"model.base_repo={tiny_model}"] * names_its_base)
+    assert "mlx_lm.fuse" in refused.value.fix
