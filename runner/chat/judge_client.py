@@ -1,15 +1,22 @@
 """Asks a judge at an OpenAI-compatible URL, and waits out one that is busy."""
 
+import json
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from itertools import count
 from typing import Any
 
+from runner.chat.reply_form import ReplyForm
 from runner.errors import ModelyardError
 from runner.retries import back_off
 
 _TRIES = 10
 _TRIES_UNTIL_REACHED = 6  # a wrong address fails in seconds
+
+
+class _Refused(ModelyardError):
+    """The judge would not take the request as it was."""
 
 
 class JudgeClient:
@@ -21,24 +28,49 @@ class JudgeClient:
         key = os.environ.get("MODELYARD_JUDGE_API_KEY", "").strip()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._client = httpx2.Client(base_url=f"{url.removesuffix('/v1')}/v1", headers=headers, timeout=120)
-        self._model, self._tries = model, _TRIES_UNTIL_REACHED
+        self._model, self._tries, self._key = model, _TRIES_UNTIL_REACHED, key
+        self._not_taken: set[str] = set()
 
     def complete(self, messages: list[dict[str, str]], **options: Any) -> tuple[str, dict[str, Any]]:
-        """Returns what the judge said, and the whole choice."""
+        """Returns what the judge said after any reasoning, and the whole choice."""
         try:
             self._model = self._model or self._ask("GET", "/models")["data"][0]["id"]
-            body = {"model": self._model, "messages": messages, "temperature": 0, **options}
-            choice = self._ask("POST", "/chat/completions", body)["choices"][0]
-            return str(choice["message"]["content"]), choice
+            choice = self._choice(messages, {"temperature": 0, **options})
+            return ReplyForm().read(choice["message"]["content"] or "", ()).text, choice
         except (ValueError, LookupError, TypeError):
             raise self.misshapen() from None
+
+    def _choice(self, messages: list[dict[str, str]], options: dict[str, Any]) -> dict[str, Any]:
+        """A model that reasons refuses some options, or spends the limit on its reasoning. It is asked without them."""
+        sent = {name: value for name, value in options.items() if name not in self._not_taken}
+        try:
+            answer = self._ask("POST", "/chat/completions", {"model": self._model, "messages": messages, **sent})
+        except _Refused as refusal:
+            if not sent:
+                raise
+            self._not_taken |= {name for name in sent if name.removeprefix("top_") in refusal.cause} or set(sent)
+            return self._choice(messages, options)
+        choice: dict[str, Any] = answer["choices"][0]
+        is_silent = not ReplyForm().read(choice["message"]["content"] or "", ()).text
+        if is_silent and choice.get("finish_reason") == "length" and "max_tokens" in sent:
+            self._not_taken.add("max_tokens")
+            return self._choice(messages, options)
+        return choice
 
     def misshapen(self) -> ModelyardError:
         return ModelyardError(f"{self._url} does not answer as OpenAI's API does.", f"Check {self._setting}.")
 
+    def _reason(self, body: str) -> str:
+        """A server may repeat the key that it refuses."""
+        with suppress(ValueError, LookupError, TypeError):
+            body = str(json.loads(body)["error"]["message"])
+        reason = " ".join((body.replace(self._key, "***") if self._key else body).split())[:300].rstrip(".")
+        return reason and f": {reason}"
+
     def _ask(self, method: str, route: str, body: Any = None) -> Any:
         import httpx2
 
+        kind = ModelyardError
         for failures in count():
             headers: Mapping[str, str] = {}
             try:
@@ -46,14 +78,15 @@ class JudgeClient:
                 self._tries = _TRIES
                 if response.is_success:
                     return response.json()
-                problem, headers = f"HTTP {response.status_code}", response.headers
+                problem, headers = f"HTTP {response.status_code}{self._reason(response.text)}", response.headers
                 if response.status_code < 500 and response.status_code not in (408, 429):
+                    kind = _Refused if response.status_code in (400, 403, 422) else kind
                     break
             except httpx2.HTTPError as error:
                 problem = type(error).__name__
             if failures + 1 == self._tries:
                 break
             back_off(failures, headers)
-        raise ModelyardError(
+        raise kind(
             f"The judge at {self._url} failed: {problem}.", f"Check {self._setting} and MODELYARD_JUDGE_API_KEY."
         )
