@@ -6,7 +6,6 @@ import random
 import time
 from collections.abc import Callable, Iterator
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import gevent
@@ -89,6 +88,6 @@ def _repeat_mark(test: LoadTest, number: int) -> str:
 
 @cache
 def own_conversations(path: str, seed: str) -> list[dict[str, Any]]:
-    conversations = [supplied.without_tools().model_dump(mode="json") for supplied in read_conversations(Path(path))]
+    conversations = [supplied.without_tools().model_dump(mode="json") for supplied in read_conversations(path)]
     random.Random(seed).shuffle(conversations)
     return conversations

@@ -13,6 +13,7 @@ ONLY_IN_THE_FULL_INSTALL = frozenset(
         "llmcompressor",
         "matplotlib",
         "peft",
+        "pyarrow",
         "safetensors",
         "torch",
         "transformers",

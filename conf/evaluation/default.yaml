@@ -1,6 +1,7 @@
 # The Evaluator stage: loss on reference replies, flaws in the model's own replies, and a comparison with a baseline.
 kind: default
-conversations: null      # a file of your held-out conversations; null: a small built-in set
+conversations: null      # your held-out data: a file, a folder or a data set on the Hub; null: a small built-in set
+ignore_fields: []        # fields of its rows that do not say which answer is good
 max_conversations: 200   # a seeded sample of a larger file is used
 part: all                # search: two thirds of them, as a search's trials use; held_out: the other third
 replies: null            # how many of them the model replies to; null: all
@@ -14,5 +15,5 @@ task_limit: null         # the most examples of each task; null: all
 # A model past any of these fails; null turns one off.
 max_bits_per_byte: 1.5   # on built-in English text; a sound model needs about 1 or less
 max_ratio_to_base: 1.75  # of an adapter's bits per byte, to those of a submission of its base
-min_win_rate: null       # against the baseline; 0.5 is a draw
+min_win_rate: null       # against the baseline, where 0.5 is a draw; it fails if its whole interval is lower
 max_loss_increase: null  # over the baseline, in nats for each token

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
-from runner.chat.conversation_forms import messages_in
+from runner.chat.conversation_forms import Row, read_row
 from runner.chat.json_schemas import whole_characters
 from runner.chat.tools import Call, Tools
 
@@ -97,7 +97,7 @@ _MESSAGES = TypeAdapter(list[Message])
 
 
 class Conversation(BaseModel):
-    """OpenAI's `{"messages": [...]}` and ShareGPT's `{"conversations": [...]}` are taken too."""
+    """OpenAI's `{"messages": [...]}` and the rows of trainers' data sets are taken too."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -112,17 +112,13 @@ class Conversation(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_any_form(cls, given: Any) -> Any:
-        messages = messages_in(given)
-        if messages is None:
-            return given
+        row = read_row(given)
+        return given if row is None else cls.fields_of(row, given)
+
+    @classmethod
+    def fields_of(cls, row: Row, given: Any) -> dict[str, Any]:
         names = {key: given[key] for key in ("bot_name", "user_name") if key in given and isinstance(given[key], str)}
-        fields = dict(cls.from_messages(messages, **names))
-        beside = given if isinstance(given, dict) else {}
-        prompt, fields["tools"] = beside.get("prompt"), beside.get("tools") or ()
-        # In a data set's row, the prompt only repeats a message.
-        if isinstance(prompt, str) and all(prompt.strip() != turn.message.strip() for turn in fields["chat_history"]):
-            fields["prompt"] = prompt
-        return fields
+        return dict(cls.from_messages(row.messages, **names)) | {"prompt": row.example, "tools": row.tools}
 
     @property
     def speaker(self) -> str:

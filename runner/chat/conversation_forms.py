@@ -1,56 +1,223 @@
-"""The other forms in which people keep a conversation, turned into OpenAI's messages."""
+"""The rows in which requests and trainers keep a conversation, turned into OpenAI's messages."""
 
+import os
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-_LISTS_OF_TURNS = ("messages", "conversations", "conversation")
-_SHAREGPT_ROLES = {
-    "human": "user",
-    "gpt": "assistant",
-    "chatgpt": "assistant",
-    "bot": "assistant",
-    "model": "assistant",
+from runner.chat.turn_forms import as_messages, as_tools
+
+_TURNS = ("messages", "conversations", "conversation")
+_PERSONAS = ("system", "system_prompt", "memory")
+_BEFORE_THE_QUESTION, _AFTER_THE_QUESTION = ("article", "context"), ("input", "choices")
+_QUESTIONS = ("instruction", "question", "prompt", "query", "problem", "message_1", "unanswerable_question")
+_PAIRS = {
+    "chosen": "rejected",
+    "chosen_response": "rejected_response",
+    "chosen_messages": "rejected_messages",
+    "preferred_output": "non_preferred_output",
 }
+_ANSWERS = (
+    *_PAIRS,
+    *("completion", "completions", "output", "response", "answer", "answers", "summary", "generation", "message_2"),
+    *("solution", "reference_answer", "reference", "target"),
+)
+_CORRECTIONS = ("corrected", "revision")
+"""Such an answer takes the place of the one that it corrects."""
+_NOTES_ON_A_CORRECTION = ("reflection", "scores", "critiques")
+COLUMNS = frozenset((*_TURNS, *_QUESTIONS, *_PAIRS, "input", "article", "completion", "chat_history"))
+"""A row has at least one of these."""
+_SIDES = ("user", "assistant")
+_TRANSCRIPT = re.compile(r"(?:^\s*|\n\n)(Human|Assistant): ?")
+
+Fields = dict[str, Any]
+"""A row's cells, by their name in lower case. Each function here takes out those that it has understood."""
 
 
-def messages_in(given: object) -> object | None:
-    """Returns the messages of an OpenAI request, a ShareGPT or TRL row, or a bare list. Anything else gives None."""
+@dataclass(frozen=True)
+class Row:
+    messages: list[Any]
+    answer_from: int = 0
+    """The messages before this place are the prompt, which a trainer masks."""
+    rejected: list[Any] = field(default_factory=list)
+    """A preference row's worse answer."""
+    tools: Any = ()
+    example: str = ""
+    unread: Fields = field(default_factory=dict)
+
+
+def read_row(given: object) -> Row | None:
+    """Returns None for a chat request, and for what has no form that is known here."""
     if isinstance(given, list):
-        return [_as_a_message(turn) for turn in given]
+        return Row(as_messages(given))
     if not isinstance(given, dict) or "chat_history" in given:
         return None
-    key = next((key for key in _LISTS_OF_TURNS if key in given), None)
-    turns = given[key] if key else _prompt_and_answer(given)
-    if key is None and turns is None:
+    fields = {str(key).strip().lower(): value for key, value in given.items()}
+    if isinstance(fields.get("input"), dict):  # as in OpenAI's preference rows
+        fields |= fields.pop("input")
+    personas = [fields.pop(key, None) for key in _PERSONAS]
+    tools = as_tools(fields.pop("tools", None) or fields.pop("functions", None) or ())
+    row = _listed(fields) or _asked_and_answered(fields)
+    if row is None:
         return None
-    if not isinstance(turns, list):
-        raise ValueError(f"{key} must be a list of turns")
-    messages = [_as_a_message(turn) for turn in turns]
-    for persona in (given.get("system"), given.get("memory")):
-        if persona and isinstance(persona, str) and {"role": "system", "content": persona} not in messages:
-            messages.insert(0, {"role": "system", "content": persona})
-    return messages
-
-
-def _prompt_and_answer(row: dict[str, Any]) -> list[Any] | None:
-    """In TRL's rows each of the two is a text or a list of messages, and the answer may repeat the prompt."""
-    prompt, answer = row.get("prompt"), row.get("completion") or row.get("chosen")
-    if not isinstance(prompt, list) and not answer:
-        return None
-    asked = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
-    answered = [{"role": "assistant", "content": answer}] if isinstance(answer, str) else answer
-    asked, answered = (part if isinstance(part, list) else [] for part in (asked, answered))
-    return answered if asked and asked[-1] in answered else [*asked, *answered]
-
-
-def are_turns(given: list[Any]) -> bool:
-    return bool(given) and all(
-        isinstance(item, dict) and ({"role", "content"} <= item.keys() or {"from", "value"} <= item.keys())
-        for item in given
+    said = [_gist(message) for message in row.messages]
+    opening = [
+        {"role": "system", "content": persona}
+        for persona in personas
+        if persona and isinstance(persona, str) and ("system", persona.strip()) not in said
+    ]
+    return replace(
+        row, messages=opening + row.messages, answer_from=row.answer_from + len(opening), tools=tools, unread=fields
     )
 
 
-def _as_a_message(turn: Any) -> Any:
-    if not isinstance(turn, dict) or "role" in turn or not isinstance(turn.get("from"), str):
-        return turn
-    speaker = turn["from"].lower()
-    return {"role": _SHAREGPT_ROLES.get(speaker, speaker), "content": turn.get("value"), "name": turn.get("name")}
+def _listed(fields: Fields) -> Row | None:
+    """A list of turns, and beside it perhaps the answer to them."""
+    keys = [key for key in _TURNS if key in fields]
+    key = next((key for key in keys if fields[key] is not None), keys[0] if keys and len(fields) == 1 else None)
+    if key is None:
+        return None
+    turns, prompt = fields.pop(key), fields.pop("prompt", None)
+    if not isinstance(turns, list):
+        raise ValueError(f"{key} must be a list of turns")
+    messages, (answer, rejected) = as_messages(turns), _answers(fields)
+    # In a data set's row, the prompt only repeats a message.
+    is_an_example = isinstance(prompt, str) and all(prompt.strip() != _gist(message)[1] for message in messages)
+    row = Row(messages) if answer is None else _joined(messages, answer, rejected)
+    return replace(row, example=prompt if is_an_example else "")
+
+
+def _asked_and_answered(fields: Fields) -> Row | None:
+    if "bot_name" in fields and fields.keys().isdisjoint(_ANSWERS):  # a chat request that lacks its history
+        return None
+    if _is_given(fields.get("completion")) and isinstance(fields.get("chosen"), list):
+        # Axolotl's thumbs-up rows keep their prompt in `chosen`.
+        turns = as_messages(fields.pop("chosen"))
+        fields["prompt"] = turns[: _end_of_the_prompt(turns)]
+        fields.pop("rejected", None)
+    asked, (answer, rejected) = _asked(fields), _answers(fields)
+    if not asked and isinstance(answer, str) and isinstance(rejected, str):
+        return _with_an_implicit_prompt(answer, rejected)
+    if not asked and not isinstance(answer, list):
+        return None
+    return _joined(asked, answer, rejected)
+
+
+def _asked(fields: Fields) -> list[Any]:
+    questions = [question for key in _QUESTIONS if _is_given(question := fields.pop(key, None))]
+    for turns in (*questions, fields.get("input")):
+        if turns and isinstance(turns, list):
+            return as_messages(turns)
+    before, after = ([fields.pop(key, None) for key in keys] for keys in (_BEFORE_THE_QUESTION, _AFTER_THE_QUESTION))
+    text = "\n".join(dict.fromkeys(_text(part) for part in (*before, *questions[:1], *after) if _is_given(part)))
+    history = fields.pop("history", None) or []
+    if not isinstance(history, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in history):
+        raise ValueError("history must be a list of pairs, each a message and its answer")
+    earlier = [{"role": role, "content": said} for pair in history for role, said in zip(_SIDES, pair, strict=True)]
+    return [*earlier, *(_transcript(text) or [{"role": "user", "content": text}])] if text else []
+
+
+def _answers(fields: Fields) -> tuple[Any, Any]:
+    """Returns the row's answer and its rejected answer, each as a text, a message or a list of messages, or None."""
+    answers = {key: answer for key in _ANSWERS if _is_given(answer := fields.pop(key, None))}
+    if corrections := {key: answer for key in _CORRECTIONS if isinstance(answer := fields.get(key), str) and answer}:
+        if answers.keys() & {"output", "answer"} and fields.keys().isdisjoint(_NOTES_ON_A_CORRECTION):
+            answers |= corrections  # nothing shows that it is a correction
+        else:
+            answers = corrections
+        for key in (*_CORRECTIONS, *_NOTES_ON_A_CORRECTION):
+            fields.pop(key, None)
+    if "choices" in fields or "explanation" in fields:
+        explanation = fields.pop("explanation", None)
+        answers = answers or ({"explanation": explanation} if explanation else {})
+    if not answers:
+        return None, None
+    (key, answer), *others = answers.items()
+    if differing := [other for other, value in others if value != answer]:
+        raise ValueError(f"both {key} and {differing[0]} could be the answer")
+    if key == "answers":
+        return _ranked(answer)
+    if key == "completions":
+        if not isinstance(answer, list) or "labels" not in fields:
+            raise ValueError("completions must be the steps of one answer, with their labels")
+        answer = _text(answer)
+    rejected = fields.pop(_PAIRS[key], None) if key in _PAIRS else None
+    return answer, rejected if _is_given(rejected) else None
+
+
+def _ranked(answers: Any) -> tuple[Any, Any]:
+    try:
+        best, *others = sorted(answers, key=lambda answer: float(answer["rank"]))
+        worse = [answer for answer in others if answer["rank"] != best["rank"]]
+        return best["answer"], worse[0]["answer"] if worse else None
+    except (LookupError, TypeError, ValueError):
+        raise ValueError("each of answers needs an answer and a rank") from None
+
+
+def _joined(asked: list[Any], answer: Any, rejected: Any) -> Row:
+    """An answer may repeat the prompt, and the turns may already end on one of the answers."""
+    answered, worse = _as_turns(answer), _as_turns(rejected)
+    start, worse = _end_of_the_prompt(answered), worse[_end_of_the_prompt(worse) :]
+    if answered and asked and _gist(asked[-1])[0] == "assistant":
+        if _gist(asked[-1]) not in map(_gist, [*answered[-1:], *worse[-1:]]):
+            raise ValueError("both the last turn and the field beside it could be the answer")
+        asked = asked[:-1]
+    before = answered[:start]
+    if _starts_a_conversation(before) and _users_turns(before) >= _users_turns(asked):
+        asked = [
+            turn for turn in asked if _gist(turn)[0] == "system" and _gist(turn) not in map(_gist, before)
+        ] + before
+    elif before and (not asked or _gist(before[-1]) != _gist(asked[-1])):
+        asked = asked + before
+    its_prompt = _as_turns(rejected)[: -len(worse) or None]
+    has_that_prompt = not its_prompt or list(map(_gist, asked[-1:])) == [_gist(its_prompt[-1])]
+    return Row(asked + answered[start:], len(asked), worse if answered and has_that_prompt else [])
+
+
+def _with_an_implicit_prompt(chosen: str, rejected: str) -> Row | None:
+    """The prompt is what the two texts start with, up to a whole word."""
+    if turns := _transcript(chosen):
+        return _joined([], turns, _transcript(rejected))
+    prompt = os.path.commonprefix([chosen, rejected]).rpartition(" ")[0]  # noqa: RUF071
+    asked = [{"role": "user", "content": prompt}]
+    return _joined(asked, chosen[len(prompt) :], rejected[len(prompt) :]) if prompt else None
+
+
+def _transcript(text: str) -> list[Any]:
+    """Reads `Human: ...` and `Assistant: ...` in paragraphs of one text."""
+    before, *pieces = _TRANSCRIPT.split(text)
+    turns = [{"from": who, "value": said} for who, said in zip(pieces[::2], pieces[1::2], strict=True) if said.strip()]
+    return as_messages(turns) if not before and len(pieces) > 2 else []
+
+
+def _as_turns(answer: Any) -> list[Any]:
+    if isinstance(answer, list | dict):
+        return as_messages(answer if isinstance(answer, list) else [answer])
+    return [] if answer is None else [{"role": "assistant", "content": _text(answer)}]
+
+
+def _end_of_the_prompt(messages: list[Any]) -> int:
+    return max((place for place, message in enumerate(messages, 1) if _gist(message)[0] == "user"), default=0)
+
+
+def _starts_a_conversation(messages: list[Any]) -> bool:
+    return bool(messages) and _gist(messages[0])[0] != "assistant"
+
+
+def _users_turns(messages: list[Any]) -> int:
+    return sum(_gist(message)[0] == "user" for message in messages)
+
+
+def _gist(message: Any) -> tuple[Any, Any]:
+    if not isinstance(message, dict):
+        return None, message
+    content = message.get("content")
+    return message.get("role"), content.strip() if isinstance(content, str) else content
+
+
+def _is_given(cell: Any) -> bool:
+    return cell not in (None, "", [], {})
+
+
+def _text(cell: Any) -> str:
+    return "\n".join(map(str, cell)) if isinstance(cell, list) else str(cell)

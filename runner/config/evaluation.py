@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from runner.config.defaults import section_defaults
-from runner.config.strict import UNLESS_UNSET, Count, Positive, Strict, Text, Url
+from runner.config.strict import UNLESS_EMPTY, UNLESS_UNSET, Count, Positive, Strict, Text, Url
 
 REWARD = "reward"
 
@@ -25,6 +25,7 @@ class NoEvaluation(Strict):
 class Evaluated(Strict):
     kind: Literal["default"]
     conversations: Text | None
+    ignore_fields: Annotated[tuple[Text, ...], Field(max_length=100), UNLESS_EMPTY] = ()
     max_conversations: Annotated[int, Field(ge=1, le=5000)]
     part: Literal["all", "search", "held_out"] = "all"
     replies: Annotated[int, Field(ge=0, le=5000)] | None

@@ -12,14 +12,13 @@ from runner.config.formatter import PLACEHOLDERS
 from runner.config.storage import Storage
 from runner.errors import InputError
 from runner.home import home
+from runner.rows.data_sets import located
 
 _FILES = (
     ("quantization", "file"),
-    ("quantization", "calibration", "conversations"),
     ("cluster", "templates"),
-    ("stress", "conversations"),
-    ("evaluation", "conversations"),
 )
+_READ_CONVERSATIONS = (("quantization", "calibration"), ("stress",), ("evaluation",))
 _TEXT_MAPPINGS = (
     ("labels",),
     ("annotations",),
@@ -65,6 +64,10 @@ def normalise(tree: dict[str, Any]) -> dict[str, Any]:
         section = _section(tree, *sections)
         if key in section:
             section[key] = _absolute(section[key])
+    for path in _READ_CONVERSATIONS:
+        section = _section(tree, *path)
+        if isinstance(source := section.get("conversations"), str) and source:
+            section["conversations"] = located(source)
     return tree
 
 

@@ -45,3 +45,4 @@ Seconds = Positive
 Duration = Annotated[str, BeforeValidator(_duration)]
 UNLESS_UNSET = Field(exclude_if=lambda value: value is None)
 """A search is named after whole sections, so a key that is added to them is left out until it is set."""
+UNLESS_EMPTY = Field(exclude_if=lambda value: not value)

@@ -1,32 +1,21 @@
 """The conversations that a model is evaluated on, each with the reply that it should have given."""
 
 import hashlib
-import random
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from pathlib import Path
 
 from runner.chat.conversation import Conversation, Turn
-from runner.chat.conversation_file import read_conversations
-from runner.chat.reply_form import ReplyForm
 from runner.config.evaluation import Evaluated
 from runner.errors import InputError
+from runner.evaluation.held_out import Case, Sample, sample_of
+from runner.rows.data_sets import without_its_split
 from runner.storage.hashes import Stamp
 
 BUILT_IN_VERSION = 1
-_LONGEST_REFERENCE = 2000  # characters, so that every tokenizer scores the same text
-
-
-@dataclass(frozen=True)
-class Case:
-    conversation: Conversation
-    reference: str | None
-
-    @property
-    def message(self) -> str:
-        history = self.conversation.without_closing_instructions()[0].chat_history
-        return history[-1].message if history else self.conversation.memory
+MEASURE = "ended"
+"""A set's name starts with this, since a loss that left out the end of the turn cannot be compared with today's."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +25,8 @@ class CaseSet:
     replies: int
     """The model replies to this many of the cases, from the first."""
     output_tokens: int | None = None
+    skipped: Mapping[str, int] = field(default_factory=dict, compare=False)
+    """The number of the file's other rows, for each reason."""
 
 
 @cache
@@ -47,50 +38,51 @@ def built_in_set() -> CaseSet:
         message, reference = line.split("|")
         history = (Turn(sender="You", message=message),)
         cases.append(Case(Conversation(memory="You are friendly.", bot_name="Sam", chat_history=history), reference))
-    return CaseSet(f"built-in/{BUILT_IN_VERSION}", tuple(cases), replies=0)
+    return CaseSet(f"{MEASURE}/built-in/{BUILT_IN_VERSION}", tuple(cases), replies=0)
 
 
 def case_set(settings: Evaluated) -> CaseSet:
-    part, most = settings.part, settings.max_conversations
-    if settings.conversations is None:
-        name = built_in_set().name if part == "all" else f"{part}/{built_in_set().name}"
+    part, most, source = settings.part, settings.max_conversations, settings.conversations
+    skipped: dict[str, int] = {}
+    if source is None:
+        name = built_in_set().name if part == "all" else f"{MEASURE}/{part}/built-in/{BUILT_IN_VERSION}"
         cases = tuple(built_in_set().cases[place] for place in _places_in(part, built_in_set().cases)[:most])
     else:
-        path = Path(settings.conversations)
-        name, cases = _from_a_file(path, Stamp.of(path) if path.exists() else None, most, part)
+        sample = _sample(source, most if part == "all" else 3 * most, settings.ignore_fields, _stamps(source))
+        if not sample.cases:
+            raise InputError(f"{source} has no row to use: {skipped_text(sample.skipped)}.", "Add good answers.")
+        digests = list(sample.cases)
+        chosen = [digests[place] for place in _places_in(part, sample.cases.values())[:most]]
+        name = f"{MEASURE}/{hashlib.sha256(b''.join(chosen)).hexdigest()[:16]}"
+        cases = tuple(sample.cases[digest] for digest in chosen)
+        reason = "evaluation.max_conversations" if part == "all" else "evaluation.part or .max_conversations"
+        skipped = {**sample.skipped, f"being outside the sample of {reason}": sample.distinct - len(cases)}
     if not cases:
-        raise InputError(f"{settings.conversations} has too few conversations to be split.", "Give it at least three.")
+        raise InputError(f"{source} has too few conversations to be split.", "Give it at least three.")
     replies = len(cases) if settings.replies is None else min(settings.replies, len(cases))
     limit = f"/{settings.output_tokens}" if settings.output_tokens else ""
-    return CaseSet(f"{name}/{len(cases)}/{replies}{limit}", cases, replies, settings.output_tokens)
+    skipped = {reason: count for reason, count in skipped.items() if count}
+    return CaseSet(f"{name}/{len(cases)}/{replies}{limit}", cases, replies, settings.output_tokens, skipped)
+
+
+def skipped_text(skipped: Mapping[str, int]) -> str:
+    return ", ".join(f"{count:,} skipped for {reason}" for reason, count in skipped.items())
 
 
 @lru_cache(maxsize=4)
-def _from_a_file(path: Path, stamp: Stamp | None, most: int, part: str) -> tuple[str, tuple[Case, ...]]:
-    """The sample depends on the conversations alone, and not on their order or on how often each is there."""
-    distinct = {conversation.model_dump_json(): conversation for conversation in read_conversations(path)}
-    texts = sorted(distinct)
-    random.Random(0).shuffle(texts)
-    if part != "all":
-        texts = [texts[place] for place in _places_in(part, [_case(distinct[text]) for text in texts])]
-    chosen = texts[:most]
-    return hashlib.sha256("".join(chosen).encode()).hexdigest()[:16], tuple(_case(distinct[text]) for text in chosen)
+def _sample(source: str, size: int, ignored: tuple[str, ...], stamps: tuple[Stamp, ...]) -> Sample:
+    return sample_of(source, size, ignored)
 
 
-def _places_in(part: str, cases: Sequence[Case]) -> list[int]:
+def _stamps(source: str) -> tuple[Stamp, ...]:
+    path = Path(without_its_split(source)[0])
+    return tuple(Stamp.of(file) for file in (path, *path.rglob("*")) if file.is_file())
+
+
+def _places_in(part: str, cases: Collection[Case]) -> list[int]:
     """Every third prompt is held out. Cases that differ only in their reference stay together."""
     prompts: dict[Conversation, int] = {}
     numbers = [prompts.setdefault(case.conversation, len(prompts)) for case in cases]
     return [
         place for place, number in enumerate(numbers) if part in ("all", "held_out" if number % 3 == 2 else "search")
     ]
-
-
-def _case(conversation: Conversation) -> Case:
-    """The reference is the bot's last answer to the user. A greeting that opens the conversation is none."""
-    turns = conversation.chat_history
-    for index in range(len(turns) - 1, 0, -1):
-        is_an_answer = conversation.is_bot(turns[index]) and "user" in map(conversation.role_of, turns[:index])
-        if is_an_answer and (reference := ReplyForm().read(turns[index].message, ()).text):
-            return Case(conversation.model_copy(update={"chat_history": turns[:index]}), reference[:_LONGEST_REFERENCE])
-    return Case(conversation, None)

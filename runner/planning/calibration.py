@@ -49,7 +49,7 @@ def _recipe(quantization: RecipeQuantization) -> str:
 def _samples(
     settings: CalibrationSettings, formatter: Formatter, checkpoint: Checkpoint, as_formerly: bool
 ) -> tuple[tuple[int, ...], ...]:
-    conversations = read_conversations(Path(str(settings.conversations)))
+    conversations = read_conversations(str(settings.conversations))
     if not checkpoint.companions:  # a plan that could not read the model
         return ()
     random.Random(0).shuffle(conversations)

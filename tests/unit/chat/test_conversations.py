@@ -48,10 +48,12 @@ def test_names_beside_the_messages_are_the_speakers():
 @pytest.mark.parametrize(
     ("row", "cause"),
     [
-        ({"conversations": [{"from": "observation", "value": "{}"}]}, "0.role: Input should be 'system'"),
+        ({"conversations": [{"from": "narrator", "value": "{}"}]}, "0.role: Input should be 'system'"),
         ({"conversations": "hello"}, "conversations must be a list of turns"),
         ({"messages": None}, "messages must be a list of turns"),
-        ({"instruction": "Hi", "output": "Hello"}, "chat_history: Field required"),
+        ({"text": "Hi. Hello."}, "no conversation is in the fields text"),
+        ({"prompt": "Hi", "output": "Hello", "answer": "Go"}, "both output and answer could be the answer"),
+        ({"messages": MESSAGES[:3], "answer": "Go"}, "both the last turn and the field beside it could be"),
     ],
 )
 def test_what_is_no_conversation_is_refused_with_its_line(tmp_path, row, cause):

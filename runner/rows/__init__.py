@@ -1,0 +1,37 @@
+"""The rows of a user's data, from whatever holds them. They are read one at a time, so a file may be of any size."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+from runner.rows.csv_rows import read_csv
+from runner.rows.data_sets import data_set_rows, is_a_data_set, parquet_rows
+from runner.rows.json_rows import read_json
+from runner.textfile import open_text
+
+_BLOCK = 2**16
+
+
+def rows_in(
+    source: str,
+    is_a_heading: Callable[[Sequence[str]], object],
+    fix: str,
+    is_one_row: Callable[[list[Any]], bool] = lambda items: False,
+) -> Iterator[tuple[str, Any]]:
+    """Yields each row with its place, for an error. `fix` says what a row should look like.
+
+    `is_a_heading` finds a CSV file's heading by its cells, in lower case. `is_one_row` keeps a JSON list whole.
+    """
+    if is_a_data_set(source):
+        yield from data_set_rows(source)
+    elif source.lower().endswith(".parquet"):
+        yield from parquet_rows(source)
+    else:
+        with open_text(Path(source)) as file:
+            start = file.read(_BLOCK)
+            if start.lstrip().startswith(("{", "[")):
+                yield from read_json(chain([start], iter(lambda: file.read(_BLOCK), "")), source, fix, is_one_row)
+            elif start.strip():
+                lines = (f"{line}\n" for line in (start + file.readline()).removesuffix("\n").split("\n"))
+                yield from read_csv(chain(lines, file), source, fix, is_a_heading)
