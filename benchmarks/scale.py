@@ -30,6 +30,8 @@ def run(folder: Path) -> Iterator[Target]:
         registry = Registry.open()
         names = _submissions(registry, model, count)
         measure("votes import", modelyard("votes", "import", _votes(folder / "votes.csv", names)))
+        (folder / "two.csv").write_text(f"left,right,winner\n{names[0]},new,left\n{names[1]},new,right\n")
+        two_votes = measure("votes import, of two more", modelyard("votes", "import", folder / "two.csv")).seconds
         commands: dict[str, list[object]] = {
             "status": ["status"],
             "status ID": ["status", names[-1]],
@@ -52,6 +54,7 @@ def run(folder: Path) -> Iterator[Target]:
                 client.get(url + path).raise_for_status()
                 seconds[-1][label] = time.perf_counter() - started
                 print(f"{label:<52}{seconds[-1][label]:8.2f} s")
+    yield Target("seconds to import two votes into a million", two_votes, at_most=2)
     for name, full in seconds[1].items():
         yield Target(f"{name}, at full size over a tenth", full / seconds[0][name], at_most=12)
 

@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 _DENSE_UP_TO = 1500
 _PROBES = 12
+_FEW_BATTLES = 0.1
+"""This is a share of the battles that the model in the middle of all battles has had."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,11 @@ class Estimate:
     """This sums the opponents' odds, for a model that always won (above 0) or always lost (below 0)."""
 
 
-def fit(pairs: Pairs, count: int, anchor: int | None = None) -> dict[int, Estimate]:
-    """A finite maximum exists only within a group in which each model has, by some chain, beaten each other."""
+def fit(pairs: Pairs, count: int, anchor: int | None = None, of_the_mean: Array | None = None) -> dict[int, Estimate]:
+    """A finite maximum exists only within a group in which each model has, by some chain, beaten each other.
+
+    A group's strengths are measured from the anchor, or else from a mean, for which `of_the_mean` can choose models.
+    """
     estimates: dict[int, Estimate] = {}
     scales, strengths = np.full(count, -1), np.zeros(count)
     groups = sorted(_groups(pairs, count), key=lambda group: (anchor in group, len(group)), reverse=True)
@@ -47,8 +52,8 @@ def fit(pairs: Pairs, count: int, anchor: int | None = None) -> dict[int, Estima
         number[members] = range(len(members))
         inside = pairs.where((scales[pairs.first] == scale) & (scales[pairs.second] == scale))
         renumbered = Pairs(number[inside.first], number[inside.second], inside.wins, inside.battles)
-        pinned = int(number[anchor]) if anchor is not None and scales[anchor] == scale else None
-        strengths[members], variances = _solve(renumbered, len(members), pinned)
+        chosen = members == anchor if anchor in members else None if of_the_mean is None else of_the_mean[members]
+        strengths[members], variances = _solve(renumbered, _origin(renumbered, len(members), chosen))
         for model, variance in zip(members, variances, strict=True):
             estimates[int(model)] = Estimate(scale, float(strengths[model]), float(variance))
     outside = pairs.where((scales[pairs.first] < 0) != (scales[pairs.second] < 0))
@@ -80,11 +85,23 @@ def _reach(sources: Array, targets: Array, start: int, count: int) -> Array:
     return reached
 
 
-def _solve(pairs: Pairs, count: int, anchor: int | None) -> tuple[Array, Array]:
+def _origin(pairs: Pairs, count: int, chosen: Array | None) -> Array:
+    """Returns each model's share of the mean. One with few battles is left out, or its error would be everyone's."""
+    battles = np.bincount(pairs.first, pairs.battles, count) + np.bincount(pairs.second, pairs.battles, count)
+    battles *= chosen if chosen is not None and chosen.any() else 1
+    rising = np.sort(battles)
+    usual = rising[np.searchsorted(rising.cumsum(), rising.sum() / 2)]
+    counts = battles >= _FEW_BATTLES * usual
+    return np.asarray(counts / counts.sum())
+
+
+def _solve(pairs: Pairs, origin: Array) -> tuple[Array, Array]:
     """Finds the strengths and their variances by Newton's method.
 
     The Hessian is the Laplacian of the battles, weighted by how close each pair is.
     """
+
+    count = len(origin)
 
     def spread(values: Array) -> Array:
         return np.bincount(pairs.first, values, count) - np.bincount(pairs.second, values, count)
@@ -104,16 +121,16 @@ def _solve(pairs: Pairs, count: int, anchor: int | None) -> tuple[Array, Array]:
         strengths += step / max(1, np.abs(step[pairs.first] - step[pairs.second]).max())
         if np.abs(step).max() < 1e-6:
             break
-    strengths -= strengths.mean() if anchor is None else strengths[anchor]
+    strengths -= origin @ strengths
     if inverse is not None:
-        variances = np.diag(inverse) + (0 if anchor is None else inverse[anchor, anchor] - 2 * inverse[anchor])
+        variances = np.diag(inverse) + origin @ inverse @ origin - 2 * inverse @ origin
     else:  # too large to invert: refit under simulated noise, and never claim less than a model's own share
         noise = np.random.default_rng(0)
         draws = (spread(np.sqrt(weights) * noise.standard_normal(len(weights))) for _ in range(_PROBES))
         errors = np.array([_conjugate_gradients(laplacian, diagonal, draw) for draw in draws])
-        errors -= 0 if anchor is None else errors[:, [anchor]]
-        variances = np.maximum((errors**2).mean(axis=0), 1 / diagonal) * (np.arange(count) != anchor)
-    return strengths, np.maximum(variances, 0)
+        errors -= (errors @ origin)[:, None]
+        variances = np.maximum((errors**2).mean(axis=0), 1 / diagonal)
+    return strengths, np.maximum(variances, 0) * (origin < 1)
 
 
 def _inverse(pairs: Pairs, weights: Array, diagonal: Array) -> Array:

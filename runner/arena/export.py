@@ -8,17 +8,17 @@ from runner.arena.vote_file import EXPORTED_COLUMNS
 from runner.chat.conversation import Conversation
 from runner.registry.registry import Registry
 from runner.registry.tables import BattleRow, BattleTextRow, Json
-from runner.registry.vote_lists import Vote
+from runner.registry.vote_lists import Cast
 
 _WINNERS = {1.0: "left", 0.0: "right", 0.5: "tie"}
 
 
 def vote_rows(registry: Registry) -> Iterator[Json]:
     """An imported vote has the time of its import."""
-    for row, name, vote in registry.imports.counted():
-        yield _vote_row(name, row.time, vote, f"import {row.number}")
+    for row, name, cast in registry.imports.counted():
+        yield _vote_row(name, row.time, cast, f"import {row.number}")
     for battle in registry.votes.battles():
-        yield _vote_row(battle.id, battle.time, (battle.left, battle.right, battle.score or 0), "arena")
+        yield _vote_row(battle.id, battle.time, ((battle.left, battle.right, battle.score or 0), battle.voter), "arena")
 
 
 def preference_pairs(registry: Registry, left_out: Counter[str]) -> Iterator[Json]:
@@ -40,9 +40,9 @@ def preference_pairs(registry: Registry, left_out: Counter[str]) -> Iterator[Jso
         }
 
 
-def _vote_row(name: str, time: datetime, vote: Vote, source: str) -> Json:
-    left, right, score = vote
-    cells = (name, time.isoformat(timespec="seconds"), left, right, _WINNERS[score], source)
+def _vote_row(name: str, time: datetime, cast: Cast, source: str) -> Json:
+    (left, right, score), voter = cast
+    cells = (name, time.isoformat(timespec="seconds"), left, right, _WINNERS[score], source, voter)
     return dict(zip(EXPORTED_COLUMNS, cells, strict=True))
 
 

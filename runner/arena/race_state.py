@@ -1,11 +1,12 @@
 """Brings a race up to date with its votes. It reads nothing and changes nothing."""
 
 import random
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from runner.arena.bradley_terry import Array
+from runner.arena.people import Pair, by_people
 from runner.arena.race import RISK, Fit, Gap, votes_to_go
 from runner.registry.races import RaceField
 from runner.results.race import Entrant, Race
@@ -15,14 +16,15 @@ def with_standings(race: Race, field: RaceField) -> Race:
     """Says how it stands, and decides nothing. A race that has ended keeps the figures that it ended with."""
     if race.ended:
         return race
-    wins, racing = _wins(race, field), _places(race, race.racing)
-    fit, entrants = Fit.of(wins), list(race.entrants)
+    wins, racing = _wins(race, field.pairs), _places(race, race.racing)
+    fit, entrants = _fit(race, field), list(race.entrants)
     gaps = fit.gaps(racing, race.margin) if racing else {}
     for place in racing:
         entrants[place] = _with_record(entrants[place], wins, place, gaps.get(place))
     figures = {
         "entrants": entrants,
         "votes": round(wins.sum()),
+        "voters": len({voter for voter, *_ in field.of_voters}),
         "votes_to_go": votes_to_go(gaps.values(), race.margin) if gaps else None,
         "leader": race.entrants[fit.leader(racing)].submission_id if racing and wins.any() else None,
     }
@@ -32,8 +34,8 @@ def with_standings(race: Race, field: RaceField) -> Race:
 def decided(race: Race, field: RaceField, time: str) -> Race | None:
     """Returns the race without those that are beaten or no longer deployed, or None if there is none such."""
     gone = [name for name in race.racing if field.statuses[name] != "deployed"]
-    racing, wins = _places(race, set(race.racing) - set(gone)), _wins(race, field)
-    fit, entrants = Fit.of(wins), list(race.entrants)
+    racing, wins = _places(race, set(race.racing) - set(gone)), _wins(race, field.pairs)
+    fit, entrants = _fit(race, field), list(race.entrants)
     beaten = {place: gap for place, gap in (fit.gaps(racing, race.margin) if racing else {}).items() if gap.is_beaten}
     if race.ended or not (gone or beaten):
         return None
@@ -57,7 +59,7 @@ def decided(race: Race, field: RaceField, time: str) -> Race | None:
 
 def next_pair(race: Race, field: RaceField, ready: Collection[str], chance: random.Random) -> tuple[str, str]:
     """`ready` names two or more of those that are racing."""
-    left, right = Fit.of(_wins(race, field)).next_pair(_places(race, ready), chance)
+    left, right = _fit(race, field).next_pair(_places(race, ready), chance)
     return race.entrants[left].submission_id, race.entrants[right].submission_id
 
 
@@ -65,11 +67,15 @@ def _places(race: Race, names: Collection[str]) -> list[int]:
     return [place for place, entrant in enumerate(race.entrants) if entrant.submission_id in names]
 
 
-def _wins(race: Race, field: RaceField) -> Array:
+def _fit(race: Race, field: RaceField) -> Fit:
+    return Fit.of(_wins(race, by_people(field.pairs, field.of_voters)))
+
+
+def _wins(race: Race, pairs: Iterable[Pair]) -> Array:
     """Votes against those that have left still tell of those that remain."""
     places = {entrant.submission_id: place for place, entrant in enumerate(race.entrants)}
     wins = np.zeros((len(places), len(places)))
-    for first, second, won, battles in field.pairs:
+    for first, second, won, battles in pairs:
         wins[places[first], places[second]], wins[places[second], places[first]] = won, battles - won
     return wins
 

@@ -3,11 +3,12 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from datetime import timedelta
 from typing import Any
 
+from runner.arena.people import by_people
 from runner.clock import now
 from runner.config.operations import ArenaSettings
 from runner.registry.registry import Registry
@@ -29,6 +30,8 @@ class Standing:
     strength: float | None = None
     variance: float | None = None
     odds: float | None = None
+    people: float | None = None
+    """Its battles come to so many, if each voter has been weighed as one person."""
 
     def fields(self, settings: ArenaSettings) -> dict[str, Any]:
         shown = self.battles > 0 and self.battles >= settings.min_battles
@@ -57,7 +60,7 @@ class Standing:
 
     def lasting_interval(self, settings: ArenaSettings) -> list[float | None]:
         """This interval holds however often the manager looks: it is a normal-mixture confidence sequence."""
-        maturity = 10 * self.battles / max(settings.retire_battles, 100) or 1
+        maturity = 10 * (self.people or self.battles) / max(settings.retire_battles, 100) or 1
         return self.interval(settings, math.sqrt((1 + 1 / maturity) * math.log((1 + maturity) / _RISK**2)), _RISK)
 
     def _note(self, settings: ArenaSettings, shown: bool) -> str | None:
@@ -83,22 +86,43 @@ class Standing:
 
 def standings(registry: Registry, anchor: str | None) -> dict[str, Standing]:
     """Returns each model's standing, by its name in lower case."""
-    tallies, anchor = registry.votes.tallies(), (anchor or "").lower()
+    anchor = (anchor or "").lower()
+    return _standings(registry, anchor, lambda: estimate(registry.votes.pairs(), anchor))
+
+
+def standings_by_people(registry: Registry, anchor: str | None) -> dict[str, Standing]:
+    """Retirement goes by these. Each voter weighs as one person, and no outside model is part of the mean."""
+    anchor = (anchor or "").lower()
+
+    def estimates() -> dict[str, Any]:
+        pairs, people = by_people(*registry.votes.pairs_and_voters()), defaultdict[str, float](float)
+        for first, second, _, battles in pairs:
+            people[first] += battles
+            people[second] += battles
+        submissions = {row["submission_id"] for row in registry.submissions.overview()}
+        return {name: (*figures, people[name]) for name, figures in estimate(pairs, anchor, submissions).items()}
+
+    return _standings(registry, f"{anchor}\nby people", estimates)
+
+
+def _standings(registry: Registry, name: str, work_out: Callable[[], dict[str, Any]]) -> dict[str, Standing]:
+    """The fit is kept under this name."""
+    tallies = registry.votes.tallies()
     total = sum(battles for _, battles, _ in tallies.values()) // 2
     if not total:
         return {}
-    kept = registry.votes.fit(anchor)
+    kept = registry.votes.fit(name)
     fresh_enough = kept and total > _FRESH_UP_TO and total < 1.01 * kept.votes and now() - kept.time < _STALE_FOR
     if kept and (kept.votes == total or fresh_enough):
         estimates = kept.estimates
     else:
         removals = registry.votes.removals()
-        estimates = estimate(registry.votes.pairs(), anchor)
-        registry.votes.keep_fit(anchor, total, estimates, removals)
+        estimates = work_out()
+        registry.votes.keep_fit(name, total, estimates, removals)
     return {key: Standing(*tally, *estimates.get(key, ())) for key, tally in tallies.items()}
 
 
-def estimate(pairs: Sequence[Sequence[Any]], anchor: str) -> dict[str, Any]:
+def estimate(pairs: Sequence[Sequence[Any]], anchor: str, of_the_mean: Collection[str] = ()) -> dict[str, Any]:
     """Each pair is two names, the first's wins, and their battles."""
     import numpy as np
 
@@ -107,7 +131,12 @@ def estimate(pairs: Sequence[Sequence[Any]], anchor: str) -> dict[str, Any]:
     numbers: dict[str, int] = {}
     first, second = (np.array([numbers.setdefault(pair[side], len(numbers)) for pair in pairs]) for side in (0, 1))
     wins, battles = (np.array([pair[column] for pair in pairs], float) for column in (2, 3))
-    estimates = fit(Pairs(first, second, wins, battles), len(numbers), numbers.get(anchor))
+    estimates = fit(
+        Pairs(first, second, wins, battles),
+        len(numbers),
+        numbers.get(anchor),
+        np.array([name in of_the_mean for name in numbers]),
+    )
     return {name: astuple(estimates[number]) for name, number in numbers.items() if number in estimates}
 
 

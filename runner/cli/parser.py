@@ -158,7 +158,12 @@ def _votes(parser: argparse.ArgumentParser) -> None:
     alike.add_argument("--replace", action="store_true", help="import: take back the imports that this file repeats")
     parser.add_argument("--format", choices=["csv", "jsonl", "pairs"], help="export: default csv, or as FILE ends")
     parser.add_argument("--output", "-o", type=Path, metavar="FILE", help="export: the same as FILE")
-    parser.add_argument("--user", metavar="NAME", help="forget: a battle's `user`, voter name or user_name")
+    parser.add_argument(
+        "--user",
+        "--voter",
+        metavar="NAME",
+        help="remove: all of this voter's votes; forget: the texts of their battles",
+    )
     parser.add_argument("--older-than", type=_duration, metavar="AGE", help="forget: such as 7d")
 
 

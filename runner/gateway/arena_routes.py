@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import random
+import time
 from datetime import timedelta
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ from pydantic import BaseModel
 
 from runner import units
 from runner.arena.standings import leaderboard
+from runner.chat.answer import Answer
 from runner.chat.conversation import Conversation
 from runner.chat.reply_options import ReplyOptions
 from runner.errors import InputError, ModelyardError
@@ -28,6 +30,7 @@ from runner.web import while_connected
 router = APIRouter(prefix="/arena", dependencies=[Depends(chatter)], tags=["arena"])
 _log = logging.getLogger(__name__)
 _chance = random.SystemRandom()
+_MOST_PAIRS, _SECONDS_PASSED_OVER, _CLIENT_HAS_GONE = 3, 60, 499
 
 
 class Battle(BaseModel):
@@ -57,29 +60,43 @@ async def battle(
 ) -> Battle:
     """Two anonymous replies, from two deployed submissions of one ranking group.
 
-    If `model` names an alias, both are its members. If the site keeps battles' texts,
-    `texts_kept_for` says for how long, and `user` is a name to delete them by.
+    If `model` names an alias, both are its members. `user` names the voter, who then weighs as one person.
+    If the site keeps battles' texts, `texts_kept_for` says for how long.
     """
     registry: Registry = request.app.state.registry
-    serving = await dispatcher.directory.serving()
-    pair = await asyncio.to_thread(pair_for_a_battle, registry, serving, ranking_group, model or asked.model, _chance)
-    sides = [
-        asyncio.ensure_future(dispatcher.answer(name, "", conversation, ReplyOptions(asked.limit))) for name in pair
-    ]
-    try:
-        (_, left), (_, right) = await while_connected(request, asyncio.gather(*sides))
-    except (ModelyardError, HTTPException) as error:  # its message would name the submission
-        if isinstance(error, InputError):
+    failed_at: dict[str, float] = request.app.state.failed_in_a_battle
+
+    async def answer(name: str) -> Answer:
+        try:
+            return (await dispatcher.answer(name, "", conversation, ReplyOptions(asked.limit)))[1]
+        except (ModelyardError, HTTPException) as error:
+            if not isinstance(error, InputError):
+                failed_at[name] = time.monotonic()
             raise
-        raise HTTPException(status_of(error), "One side did not answer. Try again.") from None
-    finally:
-        for task in sides:
-            task.cancel()
+
+    for tries_left in reversed(range(_MOST_PAIRS)):
+        serving = await dispatcher.directory.serving()
+        failing = {name for name, when in failed_at.items() if time.monotonic() - when < _SECONDS_PASSED_OVER}
+        pair = await asyncio.to_thread(
+            pair_for_a_battle, registry, serving, ranking_group, model or asked.model, _chance, failing
+        )
+        sides = [asyncio.ensure_future(answer(name)) for name in pair]
+        try:
+            left, right = await while_connected(request, asyncio.gather(*sides))
+            break
+        except InputError:
+            raise
+        except (ModelyardError, HTTPException) as error:  # its message would name the submission
+            if not tries_left or failing.intersection(pair) or status_of(error) == _CLIENT_HAS_GONE:
+                raise HTTPException(status_of(error), "One side did not answer. Try again.") from None
+        finally:
+            for task in sides:
+                task.cancel()
     texts, kept_for = None, request.app.state.site.arena.keep_texts
     if kept_for:
         duration = timedelta(seconds=units.seconds(kept_for))
         texts = Texts(conversation.model_dump(mode="json"), left.text, right.text, asked.sender, duration)
-    battle_id = await asyncio.to_thread(registry.votes.open_battle, *pair, texts)
+    battle_id = await asyncio.to_thread(registry.votes.open_battle, *pair, texts, asked.sender)
     return Battle(battle_id=battle_id, left=left.text, right=right.text, texts_kept_for=kept_for)
 
 

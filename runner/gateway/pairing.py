@@ -2,6 +2,9 @@
 
 import random
 from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 
 from fastapi import HTTPException
 
@@ -16,8 +19,18 @@ _SHARE_OF_RACES = 0.8
 
 
 def pair_for_a_battle(
-    registry: Registry, serving: Serving, ranking_group: str | None, alias: str | None, chance: random.Random
+    registry: Registry,
+    serving: Serving,
+    ranking_group: str | None,
+    alias: str | None,
+    chance: random.Random,
+    failing: Collection[str] = (),
 ) -> tuple[str, str]:
+    """One that is `failing` gets no vote, and so would be drawn the most. It is passed over while others can meet."""
+    if failing:
+        rows = {name: row for name, row in serving.rows.items() if name not in failing}
+        with suppress(HTTPException):
+            return pair_for_a_battle(registry, replace(serving, rows=rows), ranking_group, alias, chance)
     ready = {name: row.ranking_group for name, row in serving.rows.items() if row.health == "ready"}
     if alias:
         if alias not in serving.aliases:

@@ -1,7 +1,7 @@
 """What has been measured of one submission against another. Figures that cannot be compared are left out."""
 
-from runner.evaluation.items import bits_per_byte, items_of
-from runner.evaluation.ranking import Entrant, rank
+from runner.evaluation.items import items_of
+from runner.evaluation.ranking import Entrant, by_loss
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_result
 from runner.registry.tables import SubmissionRow
@@ -40,14 +40,13 @@ def losses_of(registry: Registry, own: SubmissionRow, other: SubmissionRow) -> L
         items = items_of(registry.measurements.get(result.measurement)) if result else []
         if result is None or not items:
             return None
-        entrants.append(Entrant(row.id, result.model_copy(update={"win_interval": None}), items))
-    ranking = rank(entrants)  # by loss, as neither has a win rate now
+        entrants.append(Entrant(row.id, result, items))
+    ranking = by_loss(entrants) if entrants[0].result.set == entrants[1].result.set else None
     if ranking is None:
         return None
-    bits = {entrant.name: bits_per_byte(entrant.items) or 0.0 for entrant in ranking.ordered}
     return Losses(
-        own=bits[own.id],
-        replaced=bits[other.id],
-        conversations=len(ranking.ordered[0].items),
+        own=ranking.figures[own.id],
+        replaced=ranking.figures[other.id],
+        conversations=ranking.conversations,
         within_the_noise=bool(ranking.within_the_noise),
     )

@@ -8,7 +8,7 @@ from datetime import timedelta
 from functools import cache, partial
 
 from runner import units
-from runner.arena.standings import standings
+from runner.arena.standings import standings_by_people
 from runner.clock import now
 from runner.clusters.cluster import Say
 from runner.config.site import Site
@@ -114,7 +114,7 @@ class _Pass:
 
     def _retire_losers(self, choice: SiteChoice) -> Iterator[Action]:
         registry, arena = self.registry, self.site.arena
-        rows, rated = {row.id: row for row in choice.deployed}, cache(partial(standings, registry))
+        rows, rated = {row.id: row for row in choice.deployed}, cache(partial(standings_by_people, registry))
 
         def objection(contender: Contender) -> str | None:
             for other in choice.arenas(rows[contender.id]):

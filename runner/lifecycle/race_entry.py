@@ -117,9 +117,7 @@ def _best_by_evaluation(batch: Batch, passed: Mapping[str, str], most: int | Non
             evaluated.append(Evaluated(name, result, items))
     ranking, worse = rank(evaluated), set[str]()
     if ranking and len(ranking.ordered) > most:
-        figures = [
-            one.result.win_rate if ranking.by_win_rate else round(one.result.loss or 0, 4) for one in ranking.ordered
-        ]
+        figures = [(one in ranking.mostly_flawed, round(ranking.figures[one.name], 4)) for one in ranking.ordered]
         worse = {
             one.name
             for one, figure in list(zip(ranking.ordered, figures, strict=True))[most:]

@@ -1,11 +1,11 @@
 """Files of votes that have been imported. Each is kept, so that it is known again and can be taken back."""
 
 import secrets
-from collections.abc import Collection, Iterator, Sequence, Set
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import chain
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Literal
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
@@ -15,11 +15,16 @@ from runner.errors import InputError
 from runner.registry.database import Database, reads, writes
 from runner.registry.statuses import Conflict
 from runner.registry.tables import BattleRow, ImportRow, PairRow, VoteFileRow
-from runner.registry.tallies import count_votes, take_back_votes
-from runner.registry.vote_lists import StoredVotes, Vote, VoteList
+from runner.registry.tallies import count_votes, take_back_votes, voter_hash
+from runner.registry.vote_lists import Cast, StoredVotes, Vote, VoteList, in_order
+
+if TYPE_CHECKING:
+    from runner.registry.vote_overlap import Keys, Overlap
 
 WhenAlike = Literal["ask", "add", "replace"]
-_ADD = "Give --add if its votes are all new."
+_ADD = "Give --add if those votes are all new."
+_MOST_NAMED = 3
+_IDS_A_QUERY = 10_000
 
 
 class _ImportsChanged(Conflict):
@@ -33,8 +38,6 @@ class Imported:
     number: int | None = None
     """A file with nothing new makes no import."""
     replaced: Sequence[VoteFileRow] = ()
-    lookalikes: Sequence[int] = ()
-    """The file may repeat these imports, although nothing shows that it does."""
 
 
 @dataclass(frozen=True)
@@ -43,177 +46,210 @@ class Imports:
 
     def add(self, file: VoteList, name: str = "", when_alike: WhenAlike = "ask") -> Imported:
         """Counts the votes that are new. Comparing is slow, so it is done outside the database's lock."""
+        if file.voters:
+            hashes = {voter: voter_hash(self.database.id, voter) for voter in set(file.voters)}
+            file = replace(file, voters=[hashes[voter] for voter in file.voters])
         while True:
             with suppress(_ImportsChanged):
                 return self._add(file, name, when_alike)
 
     def _add(self, file: VoteList, name: str, when_alike: WhenAlike) -> Imported:
-        from runner.registry.vote_overlap import compare  # numpy is slow to import
+        from runner.registry.vote_overlap import Keys, compare  # numpy is slow to import
 
         rows = {row.number: row for row in self.listing()}
-        stored = {number: self._stored(number) for number in rows}
-        earlier = {number: _with_ids(rows[number], votes, file) for number, votes in stored.items()}
-        known = set(self._known_battles(file))
-        if when_alike != "add":
-            known.update(self._known_to_release_0_1(file, stored.values()))
-        overlap, replaced = compare(file, {} if when_alike == "add" else earlier, known), set[int]()
-        while when_alike == "replace" and (repeated := overlap.repeated_imports(file)):
-            replaced |= repeated
-            overlap = compare(file, {number: earlier[number] for number in earlier if number not in replaced}, known)
-        if overlap.doubts:
-            raise _in_doubt(name, file, overlap.doubts, rows)
+        keys, earlier = Keys(Keys.table_of(file), name, file.columns), {n: self._keys(row) for n, row in rows.items()}
+        exported, from_0_1 = self._exported(file, rows.values()), self._start_known_to_release_0_1(file)
+
+        def compared(without: Collection[int]) -> "Overlap":
+            kept = {number: earlier[number] for number in earlier if number not in without}
+            known = {place: number for place, number in exported.items() if number not in without}
+            overlap = compare(keys, kept, [*known, *range(from_0_1)], is_all_new=when_alike == "add")
+            overlap.builds_on.update(filter(None, known.values()))
+            return overlap
+
+        overlap, replaced = compared(()), set[int]()
+        if when_alike == "replace":
+            replaced = self._to_replace(file, name, overlap, rows)
+            overlap = compared(replaced)
+        if overlap.doubts and (when_alike == "ask" or (when_alike == "replace" and overlap.changed_ids)):
+            raise _in_doubt(name, file, overlap, rows)
         _require_the_dependents(rows.values(), replaced)
-        counted = [place for place in range(len(file.votes)) if place not in overlap.known]
-        new = StoredVotes(file, counted, was_forced=when_alike == "add")
+        new = StoredVotes(file, overlap.is_new.nonzero()[0].tolist(), was_forced=bool(overlap.changed_ids))
         if not new.counted and not replaced:
             return Imported(0)
-        if when_alike != "add":
-            self._require_unlike_release_0_1(new.added, name, stored.values())
-        taken_back = {number: stored[number].added for number in replaced}
-        number = self._store(rows.keys(), name, new, new.packed(), sorted(overlap.builds_on), taken_back)
-        return Imported(len(new.counted), number, [rows[number] for number in sorted(replaced)], overlap.lookalikes)
+        if when_alike != "add" and not (from_0_1 or overlap.is_a_grown_log or replaced):
+            self._require_unlike_release_0_1(new.added, name, rows)
+        row = VoteFileRow(time=now(), file=name, tag=secrets.token_hex(6), builds_on=sorted(overlap.builds_on))
+        row.columns = file.columns or ""
+        row.content, row.keys, row.votes, row.added = new.packed(), Keys.pack(keys.table), len(keys), len(new.counted)
+        number = self._store(_state(rows.values()), row, new.added, {n: self._stored(n).added for n in replaced})
+        return Imported(len(new.counted), number, [rows[number] for number in sorted(replaced)])
 
     def remove(self, numbers: Collection[int]) -> list[VoteFileRow]:
         rows = {row.number: row for row in self.listing()}
         for unknown in sorted(set(numbers) - rows.keys()):
             raise InputError(f"There is no import {unknown}.", "`votes list` shows the imports.")
         _require_the_dependents(rows.values(), set(numbers))
-        self._remove(rows.keys(), {number: self._stored(number).added for number in numbers})
+        self._remove(_state(rows.values()), {number: self._stored(number).added for number in numbers})
         return [rows[number] for number in sorted(set(numbers))]
 
     @reads
     def listing(self, session: Session) -> list[VoteFileRow]:
-        query = select(VoteFileRow).filter_by(removed=None).options(defer(VoteFileRow.content))
-        return list(session.scalars(query.order_by(VoteFileRow.number)))
+        return _listing(session)
 
     @reads
     def of_release_0_1(self, session: Session) -> list[ImportRow]:
         """Of these, only the totals were kept."""
         return list(session.scalars(select(ImportRow).order_by(ImportRow.time)))
 
-    def counted(self) -> Iterator[tuple[VoteFileRow, str, Vote]]:
+    def counted(self) -> Iterator[tuple[VoteFileRow, str, Cast]]:
         """Yields each vote that an import added, with the id by which an export knows it."""
         for row in self.listing():
             stored = self._stored(row.number)
-            yield from ((row, _id(row, stored, place), stored.file.votes[place]) for place in stored.counted)
+            ids = None if stored.was_forced else stored.file.ids
+            for place in stored.counted:
+                yield row, ids[place] if ids else f"{row.tag}-{place + 1}", stored.cast(place)
 
     def _stored(self, number: int) -> StoredVotes:
-        return StoredVotes.unpack(self._content(number))
+        return StoredVotes.unpack(self._cell(number, "content") or b"")
+
+    def _keys(self, row: VoteFileRow) -> "Keys":
+        """An import of release 0.2 gets its keys when they are first needed."""
+        from runner.registry.vote_overlap import Keys
+
+        if (packed := self._cell(row.number, "keys")) is None:
+            self._keep_keys(row.number, packed := Keys.pack(Keys.table_of(self._stored(row.number).file)))
+        return Keys(Keys.unpack(packed), row.file, row.columns, row.builds_on)
 
     @reads
-    def _content(self, session: Session, number: int) -> bytes:
-        content = session.get_one(VoteFileRow, number).content
-        if content is None:
+    def _cell(self, session: Session, number: int, column: str) -> bytes | None:
+        found = session.execute(select(getattr(VoteFileRow, column)).filter_by(number=number, removed=None)).first()
+        if found is None:
             raise _ImportsChanged
-        return content
+        cell: bytes | None = found[0]
+        return cell
 
-    def _known_battles(self, file: VoteList) -> list[int]:
-        """Returns the places of the votes that were cast in this registry's own arena, and then exported."""
-        battles = dict(self._battles()) if file.ids else {}
-        known = {place: name for place, name in enumerate(file.ids or ()) if name in battles}
-        for place, name in known.items():
-            if file.keys[place] != battles[name]:
+    @writes
+    def _keep_keys(self, session: Session, number: int, packed: bytes) -> None:
+        session.get_one(VoteFileRow, number).keys = packed
+
+    def _exported(self, file: VoteList, rows: Collection[VoteFileRow]) -> dict[int, int | None]:
+        """Finds the votes that have an id from this registry's own export. Each is an import's, or a battle's."""
+        ids, tags = file.ids or (), {row.tag: row.number for row in rows}
+        battles = self._battles([name for name in ids if len(name) == 32])
+        exported: dict[int, int | None] = {}
+        votes_of: dict[int, Sequence[Vote]] = {}
+        for place, name in enumerate(ids):
+            tag, _, row = name.partition("-")
+            if (number := tags.get(tag)) and row.isdecimal():
+                votes_of[number] = votes_of.get(number) or self._stored(number).file.votes
+                counted = next(iter(votes_of[number][int(row) - 1 : int(row)]), None)
+            else:
+                counted = battles.get(name)
+            if counted and in_order(counted) != in_order(file.votes[place]):
                 raise InputError(
-                    f"The id {name} is a battle of this arena, which had another vote, so nothing was imported.",
-                    "A battle's vote cannot be changed. Take that row out of the file.",
+                    f"The id {name} is {f'a vote of import {number}' if number else 'a battle of this arena'}, "
+                    "which had another vote, so nothing was imported.",
+                    "A vote cannot be changed in an export. Take that row out of the file.",
                 )
-        return list(known)
+            if counted:
+                exported[place] = number
+        return exported
 
-    def _known_to_release_0_1(self, file: VoteList, imports: Collection[StoredVotes]) -> range:
-        from runner.registry.vote_overlap import SHORTEST_RUN, totals_of
+    @reads
+    def _battles(self, session: Session, ids: Sequence[str]) -> dict[str, Vote]:
+        query = select(BattleRow.id, BattleRow.left, BattleRow.right, BattleRow.score)
+        return {
+            name: (left, right, score)
+            for at in range(0, len(ids), _IDS_A_QUERY)
+            for name, left, right, score in session.execute(query.where(BattleRow.id.in_(ids[at : at + _IDS_A_QUERY])))
+            if score is not None
+        }
 
-        old = {row.digest: row.votes for row in self.of_release_0_1()}
-        if not old:
-            return range(0)
-        prefixes = file.prefix_digests({length for length in old.values() if length >= SHORTEST_RUN})
-        is_no_accident = len(file.votes) >= SHORTEST_RUN or len(file.votes) in old.values()
-        if is_no_accident and totals_of(file.votes).items() <= self._old_totals(imports).items():
-            return range(len(file.votes))
-        return range(max((length for digest, length in prefixes.items() if digest in old), default=0))
-
-    def _require_unlike_release_0_1(self, votes: list[Vote], name: str, imports: Collection[StoredVotes]) -> None:
-        from runner.registry.vote_overlap import resembles_totals
-
-        if self.of_release_0_1() and resembles_totals(votes, self._old_totals(imports)):
+    def _to_replace(self, file: VoteList, name: str, overlap: "Overlap", rows: Mapping[int, VoteFileRow]) -> set[int]:
+        """Returns the imports that the file is another version of. Unrelated ones go only if it holds all of them."""
+        doubted = overlap.doubts or (set() if overlap.is_new.any() else overlap.builds_on)
+        theirs = Counter(in_order(vote) for number in doubted for vote, _ in self._stored(number).added)
+        if theirs <= Counter(map(in_order, file.votes)):
+            return set(doubted)
+        chosen = {number for number in doubted if rows[number].file == name} or set(overlap.changed_ids) or doubted
+        if sum(chosen.isdisjoint(rows[number].builds_on) for number in chosen) > 1:
             raise InputError(
-                f"{name or 'The file'} looks like votes that release 0.1 imported, so nothing was imported.",
-                f"Those cannot be replaced, so import only the rows that have come since. {_ADD}",
+                f"{name or 'The file'} could take the place of any of {_named(chosen, rows)}, so nothing was imported.",
+                "Take back those that it replaces with `votes remove`, and then import it with --add.",
+            )
+        return chosen
+
+    def _start_known_to_release_0_1(self, file: VoteList) -> int:
+        """Returns the length of the longest file that release 0.1 imported, and that this one starts with."""
+        old = {row.digest: row.votes for row in self.of_release_0_1()}
+        prefixes = file.prefix_digests(set(old.values())) if old else {}
+        return max((length for digest, length in prefixes.items() if digest in old), default=0)
+
+    def _require_unlike_release_0_1(self, new: Sequence[Cast], name: str, imports: Collection[int]) -> None:
+        """What that release imported is each pair's total without the battles and the later imports."""
+        if not self.of_release_0_1():
+            return
+        old = self._imported_totals() - Counter(
+            in_order(vote)[:2] for number in imports for vote, _ in self._stored(number).added
+        )
+        if any(in_order(vote)[:2] in old for vote, _ in new):
+            raise InputError(
+                f"{name or 'The file'} could repeat votes that release 0.1 imported, so nothing was imported.",
+                f"Those cannot be replaced, so keep only the rows that have come since. {_ADD}",
             )
 
-    def _old_totals(self, imports: Collection[StoredVotes]) -> dict[tuple[str, str], tuple[float, int]]:
-        """Returns what is left of each pair's total without the battles and the later imports."""
-        from runner.registry.vote_overlap import totals_of
-
-        totals, battles = self._totals_and_battles()
-        for pair, (wins, count) in totals_of(chain(battles, *(stored.added for stored in imports))).items():
-            totals[pair] = totals[pair][0] - wins, totals[pair][1] - count
-        return {pair: total for pair, total in totals.items() if total[1] > 0}
-
     @writes  # so that no vote comes between the two queries
-    def _totals_and_battles(self, session: Session) -> tuple[dict[tuple[str, str], tuple[float, int]], list[Vote]]:
-        pairs = session.execute(select(PairRow.first, PairRow.second, PairRow.wins, PairRow.battles))
-        totals = {(first, second): (wins, battles) for first, second, wins, battles in pairs}
-        return totals, [vote for _, vote in _voted_battles(session)]
-
-    @reads
-    def _battles(self, session: Session) -> list[tuple[str, Vote]]:
-        return _voted_battles(session)
+    def _imported_totals(self, session: Session) -> Counter[tuple[str, str]]:
+        pairs = session.execute(select(PairRow.first, PairRow.second, PairRow.battles))
+        battles = session.execute(select(BattleRow.left, BattleRow.right).where(BattleRow.score.is_not(None)))
+        totals = Counter({(first, second): count for first, second, count in pairs})
+        return totals - Counter(in_order((left, right, 0))[:2] for left, right in battles)
 
     @writes
     def _store(
-        self,
-        session: Session,
-        seen: Set[int],
-        name: str,
-        new: StoredVotes,
-        content: bytes,
-        builds_on: list[int],
-        replaced: dict[int, list[Vote]],
+        self, session: Session, seen: Set[object], row: VoteFileRow, added: list[Cast], replaced: dict[int, list[Cast]]
     ) -> int:
-        _require_unchanged(session, seen)
-        _take_back(session, replaced)
-        row = VoteFileRow(time=now(), file=name, tag=secrets.token_hex(6), builds_on=builds_on, content=content)
-        row.votes, row.added = len(new.file.votes), len(new.counted)
-        session.add(row)
-        count_votes(session, new.added)
+        _take_back(session, seen, replaced)
+        row = session.merge(row)  # a copy, since the transaction may be run again
         session.flush()
+        count_votes(session, added)
         return row.number
 
     @writes
-    def _remove(self, session: Session, seen: Set[int], imports: dict[int, list[Vote]]) -> None:
-        _require_unchanged(session, seen)
-        _take_back(session, imports)
+    def _remove(self, session: Session, seen: Set[object], imports: dict[int, list[Cast]]) -> None:
+        _take_back(session, seen, imports)
 
 
-def _require_unchanged(session: Session, seen: Set[int]) -> None:
-    if set(session.scalars(select(VoteFileRow.number).filter_by(removed=None))) != seen:
-        raise _ImportsChanged
+def uncount_a_voter(session: Session, voter: str) -> list[Cast]:
+    """Returns their imported votes. The rows stay known, so that the same file does not bring them back."""
+    taken: list[Cast] = []
+    for row in _listing(session):
+        stored = StoredVotes.unpack(row.content or b"")
+        if theirs := [cast for cast in stored.added if cast[1] == voter]:
+            kept = [place for place in stored.counted if stored.cast(place)[1] != voter]
+            row.content, row.added = replace(stored, counted=kept).packed(), len(kept)
+            taken += theirs
+    return taken
 
 
-def _voted_battles(session: Session) -> list[tuple[str, Vote]]:
-    query = select(BattleRow.id, BattleRow.left, BattleRow.right, BattleRow.score).where(BattleRow.score.is_not(None))
-    return [(name, (left, right, score or 0)) for name, left, right, score in session.execute(query)]
+def _listing(session: Session) -> list[VoteFileRow]:
+    query = select(VoteFileRow).filter_by(removed=None).options(defer(VoteFileRow.content), defer(VoteFileRow.keys))
+    return list(session.scalars(query.order_by(VoteFileRow.number)))
 
 
-def _take_back(session: Session, imports: dict[int, list[Vote]]) -> None:
+def _state(rows: Collection[VoteFileRow]) -> set[object]:
+    return {(row.number, row.added) for row in rows}
+
+
+def _take_back(session: Session, seen: Set[object], imports: dict[int, list[Cast]]) -> None:
     """The row stays, so that its number is never given to another import."""
+    if _state(_listing(session)) != seen:
+        raise _ImportsChanged
     for number, votes in imports.items():
         row = session.get_one(VoteFileRow, number)
-        row.removed, row.content = now(), None
+        row.removed, row.content, row.keys = now(), None, None
         take_back_votes(session, votes)
-
-
-def _id(row: VoteFileRow, stored: StoredVotes, place: int) -> str:
-    ids = None if stored.file.has_row_numbers or stored.was_forced else stored.file.ids
-    return f"{row.tag}-{place + 1}" if ids is None else ids[place]
-
-
-def _with_ids(row: VoteFileRow, stored: StoredVotes, new: VoteList) -> VoteList:
-    """An export gives ids to an import that had none. If the new file is such an export, they are compared."""
-    file = stored.file
-    if not any(name.startswith(f"{row.tag}-") for name in new.ids or ()):
-        return file
-    return VoteList(file.votes, [_id(row, stored, place) for place in range(len(file.votes))])
 
 
 def _require_the_dependents(rows: Collection[VoteFileRow], going: set[int]) -> None:
@@ -229,16 +265,20 @@ def _require_the_dependents(rows: Collection[VoteFileRow], going: set[int]) -> N
         )
 
 
-def _in_doubt(name: str, file: VoteList, doubts: dict[int, str], rows: dict[int, VoteFileRow]) -> InputError:
-    alike = ", ".join(f"import {number} ({rows[number].file or 'no file'})" for number in doubts)
-    dropped = sum(rows[number].added for number in doubts)
-    advice = (
-        "To import only its new votes, take the rows that changed out of it."
-        if file.ids and not file.has_row_numbers
-        else "With a lasting id for each vote, in a column `id`, Modelyard can tell what is new."
-    )
+def _named(numbers: Collection[int], rows: Mapping[int, VoteFileRow]) -> str:
+    named = [f"import {number} ({rows[number].file or 'no file'})" for number in sorted(numbers)[-_MOST_NAMED:]]
+    return ", ".join(named) + (f" and {len(numbers) - _MOST_NAMED} more" if len(numbers) > _MOST_NAMED else "")
+
+
+def _in_doubt(name: str, file: VoteList, overlap: "Overlap", rows: Mapping[int, VoteFileRow]) -> InputError:
+    if overlap.changed_ids and file.ids:
+        why = f"The id {file.ids[min(overlap.changed_ids.values())][:80]!r} names another vote there."
+        advice = "To import only its new votes, take the rows that changed out of it."
+    else:
+        why = "Votes like its own are there, and nothing tells whether they are the same ones."
+        advice = "With a lasting id for each vote of every file, in a column `id`, Modelyard can tell what is new."
     return InputError(
-        f"{name or 'The file'} may repeat {alike}, so nothing was imported. {next(iter(doubts.values()))}",
-        f"Give --replace to take back all {dropped:,} votes of that, and count these {len(file.votes):,} instead. "
-        f"{_ADD} {advice}",
+        f"{int(overlap.is_new.sum()):,} votes of {name or 'the file'} could repeat {_named(overlap.doubts, rows)}, "
+        f"so nothing was imported. {why}",
+        f"{_ADD} Give --replace if the file is another version of what was imported, and takes its place. {advice}",
     )

@@ -10,7 +10,8 @@ from sqlalchemy.orm import Session
 from runner.clock import now
 from runner.config.lenient import read_leniently
 from runner.registry.database import Database, reads, writes
-from runner.registry.tables import PairRow, RaceRow, SubmissionRow
+from runner.registry.tables import RaceRow, SubmissionRow
+from runner.registry.tallies import pairs_and_voters
 from runner.results.race import Race
 
 RACES_LEASE = "races/the races"
@@ -22,6 +23,8 @@ class RaceField:
 
     pairs: Sequence[tuple[str, str, float, int]]
     """Each pair is two entrants, the first's wins, and their battles."""
+    of_voters: Sequence[tuple[str, str, str, float, int]]
+    """Each is a voter, and their own share of a pair."""
     statuses: dict[str, str]
 
 
@@ -42,12 +45,9 @@ class Races:
 
     @reads
     def field(self, session: Session, race: Race) -> RaceField:
-        ids, pair = [entrant.submission_id for entrant in race.entrants], PairRow
-        query = select(pair.first, pair.second, pair.wins, pair.battles).where(
-            pair.first.in_(ids), pair.second.in_(ids)
-        )
+        ids = [entrant.submission_id for entrant in race.entrants]
         statuses = session.execute(select(SubmissionRow.id, SubmissionRow.status).where(SubmissionRow.id.in_(ids)))
-        return RaceField(session.execute(query).all(), dict(statuses.all()))
+        return RaceField(*pairs_and_voters(session, ids), dict(statuses.all()))
 
     @writes
     def add(self, session: Session, sweep: str, race: Race) -> Race:

@@ -39,6 +39,8 @@ class Line(NamedTuple):
     bytes: float | None
     median_seconds: float | None
     family_friendly_score: float | None
+    safety_topics: str | None
+    """The shares of the topics, as JSON."""
     repo: str
 
 
@@ -96,6 +98,7 @@ class Submissions:
             results["artifact"]["bytes"].as_float(),
             results["stress"]["percentiles"]["50"].as_float(),
             results["safety"]["score"].as_float(),
+            results["safety"]["topics"].as_string(),
             row.repo,
         )
         return [Line(*line) for line in session.connection().execute(_filtered(query, statuses, owner, model))]

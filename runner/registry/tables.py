@@ -233,6 +233,8 @@ class BattleRow(Base):
     right: Mapped[str]
     score: Mapped[float | None] = mapped_column(index=True)
     """The left's share of the win, once it has its vote."""
+    voter: Mapped[str | None]
+    """A hash of the user who asked for it."""
 
 
 class BattleTextRow(Base):
@@ -254,6 +256,17 @@ class PairRow(Base):
     __tablename__ = "pairs"
     first: Mapped[str] = mapped_column(primary_key=True)
     second: Mapped[str] = mapped_column(primary_key=True)
+    battles: Mapped[int]
+    wins: Mapped[float]
+
+
+class VoterPairRow(Base):
+    """One voter's share of a pair's votes."""
+
+    __tablename__ = "voter_pairs"
+    first: Mapped[str] = mapped_column(primary_key=True)
+    second: Mapped[str] = mapped_column(primary_key=True)
+    voter: Mapped[str] = mapped_column(primary_key=True)
     battles: Mapped[int]
     wins: Mapped[float]
 
@@ -282,6 +295,9 @@ class VoteFileRow(Base):
     """The numbers of the imports that had counted the others."""
     content: Mapped[bytes | None]
     removed: Mapped[datetime | None]
+    columns: Mapped[str | None]
+    keys: Mapped[bytes | None]
+    """These two are what a later file is compared with."""
 
 
 class ImportRow(Base):

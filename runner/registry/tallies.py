@@ -1,41 +1,65 @@
-"""Adds votes to the totals of each pair and of each model, and takes them off again."""
+"""Adds votes to the totals of each pair, each model and each voter, and takes them off again."""
 
+import hmac
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
-from sqlalchemy import delete
+from sqlalchemy import delete, null, select, union_all
 from sqlalchemy.orm import Session
 
-from runner.registry.tables import Base, FitRow, Json, PairRow, TallyRow
-from runner.registry.vote_lists import Vote
+from runner.registry.tables import Base, FitRow, Json, PairRow, TallyRow, VoterPairRow
+from runner.registry.vote_lists import Cast, in_order
 
 
-def count_votes(session: Session, votes: Iterable[Vote]) -> None:
+def voter_hash(registry_id: str, voter: str | None) -> str | None:
+    """A name is not kept, and gets another hash in each registry."""
+    name = (voter or "").strip().lower().encode(errors="replace")
+    return hmac.new(registry_id.encode(), name, "sha256").hexdigest()[:20] if name else None
+
+
+def pairs_and_voters(session: Session, among: Collection[str] | None = None) -> tuple[list[Any], list[Any]]:
+    """Returns the pairs' totals, and each voter's share of them. One query keeps a vote from coming between the two."""
+    queries = [
+        select(voter, table.first, table.second, table.wins, table.battles).where(
+            *([] if among is None else [table.first.in_(among), table.second.in_(among)])
+        )
+        for table, voter in ((VoterPairRow, VoterPairRow.voter), (PairRow, null()))
+    ]
+    rows = session.connection().execute(union_all(*queries)).all()
+    return [row[1:] for row in rows if row[0] is None], [row for row in rows if row[0] is not None]
+
+
+def count_votes(session: Session, votes: Iterable[Cast]) -> None:
     _change_totals(session, votes, 1)
 
 
-def take_back_votes(session: Session, votes: Iterable[Vote]) -> None:
+def take_back_votes(session: Session, votes: Iterable[Cast]) -> None:
     _change_totals(session, votes, -1)
-    session.execute(delete(PairRow).filter_by(battles=0))
-    session.execute(delete(TallyRow).filter_by(battles=0))
+    for table in (PairRow, TallyRow, VoterPairRow):
+        session.execute(delete(table).filter_by(battles=0))
     session.execute(delete(FitRow))  # a fit is known by its number of votes, which may now come round again
 
 
-def _change_totals(session: Session, votes: Iterable[Vote], sign: int) -> None:
-    pairs: dict[tuple[str, str], Json] = {}
-    tallies: dict[str, Json] = {}
-    for (left, right, score), count in Counter(votes).items():
-        sides = sorted([(left.lower(), left, score), (right.lower(), right, 1 - score)])
-        (first, _, share), (second, _, _) = sides
-        counted = [(pairs.setdefault((first, second), {"first": first, "second": second}), share)]
-        counted += [(tallies.setdefault(key, {"key": key, "name": name}), won) for key, name, won in sides]
-        for row, won in counted:
+def _change_totals(session: Session, votes: Iterable[Cast], sign: int) -> None:
+    totals: dict[type[Base], dict[object, Json]] = {PairRow: {}, TallyRow: {}, VoterPairRow: {}}
+    for ((left, right, score), voter), count in Counter(votes).items():
+        first, second, share = in_order((left, right, score))
+        pair = {"first": first, "second": second}
+        counted: list[tuple[type[Base], object, Json, float]] = [
+            (PairRow, (first, second), pair, share),
+            (TallyRow, left.lower(), {"key": left.lower(), "name": left}, score),
+            (TallyRow, right.lower(), {"key": right.lower(), "name": right}, 1 - score),
+        ]
+        if voter:
+            counted.append((VoterPairRow, (first, second, voter), pair | {"voter": voter}, share))
+        for table, key, new_row, won in counted:
+            row = totals[table].setdefault(key, new_row)
             row["battles"] = row.get("battles", 0) + sign * count
             row["wins"] = row.get("wins", 0) + sign * count * won
-    if pairs:
-        _add(session, PairRow, [pairs[key] for key in sorted(pairs)])
-        _add(session, TallyRow, list(tallies.values()))
+    for table, rows in totals.items():
+        if rows:
+            _add(session, table, [rows[key] for key in sorted(rows)])  # type: ignore[type-var]
 
 
 def _add(session: Session, table: type[Base], rows: list[Json]) -> None:

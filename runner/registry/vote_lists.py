@@ -1,14 +1,16 @@
-"""The votes of one file, in the form in which the registry keeps and compares them."""
+"""The votes of one file, in the form in which the registry keeps them."""
 
 import hashlib
 import json
 import zlib
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
+from dataclasses import dataclass
 
 Vote = tuple[str, str, float]
 """A vote holds the left name, the right name, and the left's share of the win."""
+Cast = tuple[Vote, str | None]
+"""A vote, and the hash of its voter if that is known."""
+_STORED = ("votes", "ids", "details", "voters")
 
 
 @dataclass(frozen=True)
@@ -18,22 +20,15 @@ class VoteList:
     """Each vote's id, if the file has one for each."""
     details: Sequence[int] | None = None
     """A checksum of each row's other cells, such as its time and its voter, if the file has any."""
+    voters: Sequence[str | None] | None = None
+    columns: str | None = None
+    """Names those other cells and how their dates are written. Only then can two files' checksums be compared."""
     repeated_rows: int = 0
     """The file had so many more rows, each of which repeated a vote together with its id."""
     rows_without_an_id: int = 0
     """In a file that has ids, so many rows lack one. They are given one that is made from their other cells."""
-
-    @cached_property
-    def keys(self) -> list[Vote]:
-        """The votes as they are compared, which is without regard to letter case."""
-        lowered = {vote: (vote[0].lower(), vote[1].lower(), vote[2]) for vote in set(self.votes)}
-        return [lowered[vote] for vote in self.votes]
-
-    @cached_property
-    def has_row_numbers(self) -> bool:
-        """Whether its ids only count its rows, as another file's may do as well."""
-        ids = set(self.ids or ())
-        return any(ids == set(map(str, range(first, first + len(self.votes)))) for first in (0, 1))
+    rows_without_a_rival: int = 0
+    """The file had so many more rows, each of which rated one model alone."""
 
     def prefix_digests(self, lengths: Collection[int]) -> dict[str, int]:
         """Names the whole list and its beginnings of these lengths, as release 0.1 named an import."""
@@ -51,14 +46,17 @@ class StoredVotes:
     counted: Sequence[int]
     """The places in the file of the votes that were new."""
     was_forced: bool = False
-    """It was counted whole at its user's word, so other imports may have the same ids."""
+    """It was counted at its user's word, although other imports have the same ids."""
+
+    def cast(self, place: int) -> Cast:
+        return self.file.votes[place], self.file.voters[place] if self.file.voters else None
 
     @property
-    def added(self) -> list[Vote]:
-        return [self.file.votes[place] for place in self.counted]
+    def added(self) -> list[Cast]:
+        return list(map(self.cast, self.counted))
 
     def packed(self) -> bytes:
-        values = {field.name: getattr(self.file, field.name) for field in fields(VoteList)}
+        values = {name: getattr(self.file, name) for name in _STORED}
         return zlib.compress(
             json.dumps(values | {"counted": self.counted, "was_forced": self.was_forced}).encode(), level=1
         )
@@ -67,4 +65,11 @@ class StoredVotes:
     def unpack(cls, packed: bytes) -> "StoredVotes":
         values = json.loads(zlib.decompress(packed))
         votes = [(left, right, score) for left, right, score in values["votes"]]
-        return cls(VoteList(votes, values["ids"], values["details"]), values["counted"], values["was_forced"])
+        file = VoteList(votes, values["ids"], values["details"], values.get("voters"))
+        return cls(file, values["counted"], values["was_forced"])
+
+
+def in_order(vote: Vote) -> Vote:
+    """Returns the vote as it is compared and counted: with its names in lower case, and in their order."""
+    left, right, score = vote[0].lower(), vote[1].lower(), float(vote[2])
+    return (left, right, score) if left < right else (right, left, 1 - score)

@@ -12,10 +12,10 @@ from sqlalchemy.orm import Session
 from runner.clock import now
 from runner.registry.battle_texts import Texts, delete_texts, keep_texts
 from runner.registry.database import Database, reads, writes
-from runner.registry.imports import Imports
+from runner.registry.imports import Imports, WhenAlike, uncount_a_voter
 from runner.registry.tables import BattleRow, BattleTextRow, FitRow, Json, PairRow, TallyRow, VoteFileRow
-from runner.registry.tallies import count_votes
-from runner.registry.vote_lists import Vote, VoteList
+from runner.registry.tallies import count_votes, pairs_and_voters, take_back_votes, voter_hash
+from runner.registry.vote_lists import Cast, Vote, VoteList
 
 
 @dataclass(frozen=True)
@@ -23,8 +23,11 @@ class Votes:
     database: Database
 
     @writes
-    def open_battle(self, session: Session, left: str, right: str, texts: Texts | None = None) -> str:
+    def open_battle(
+        self, session: Session, left: str, right: str, texts: Texts | None = None, voter: str | None = None
+    ) -> str:
         battle = BattleRow(id=secrets.token_hex(16), left=left, right=right, time=now())
+        battle.voter = voter_hash(self.database.id, voter)
         session.add(battle)
         if texts:
             session.flush()
@@ -40,7 +43,7 @@ class Votes:
         first = battle.score is None
         if first:
             battle.score = score
-            count_votes(session, [(battle.left, battle.right, score)])
+            count_votes(session, [((battle.left, battle.right, score), battle.voter)])
         return battle, first
 
     @writes
@@ -49,15 +52,28 @@ class Votes:
         delete_texts(session, BattleTextRow.battle_id.in_(select(BattleRow.id).where(*unvoted)))
         session.execute(delete(BattleRow).where(*unvoted))
 
+    @writes
+    def remove_voter(self, session: Session, name: str) -> int:
+        """Takes back the votes of a voter, by name or by the hash that an export shows, and returns their number."""
+        taken: list[Cast] = []
+        for voter in filter(None, {name.strip(), voter_hash(self.database.id, name)}):
+            battles = session.scalars(select(BattleRow).filter_by(voter=voter).where(BattleRow.score.is_not(None)))
+            taken += [((battle.left, battle.right, battle.score or 0), voter) for battle in battles]
+            taken += uncount_a_voter(session, voter)
+            delete_texts(session, BattleTextRow.battle_id.in_(select(BattleRow.id).filter_by(voter=voter)))
+            session.execute(delete(BattleRow).filter_by(voter=voter))
+        take_back_votes(session, taken)
+        return len(taken)
+
     @reads
     def battles(self, session: Session) -> list[BattleRow]:
         """Returns those that have their vote, oldest first."""
         query = select(BattleRow).where(BattleRow.score.is_not(None))
         return list(session.scalars(query.order_by(BattleRow.time, BattleRow.id)))
 
-    def add_file(self, votes: Sequence[Vote]) -> int:
+    def add_file(self, votes: Sequence[Vote], when_alike: WhenAlike = "ask") -> int:
         """Imports a list of votes, and returns how many were new."""
-        return Imports(self.database).add(VoteList([(left, right, score) for left, right, score in votes])).added
+        return Imports(self.database).add(VoteList(votes), when_alike=when_alike).added
 
     @reads
     def tallies(self, session: Session, *keys: str) -> dict[str, tuple[str, int, float]]:
@@ -70,6 +86,10 @@ class Votes:
     def pairs(self, session: Session) -> Sequence[Any]:
         query = select(PairRow.first, PairRow.second, PairRow.wins, PairRow.battles)
         return session.connection().execute(query).all()
+
+    @reads
+    def pairs_and_voters(self, session: Session) -> tuple[list[Any], list[Any]]:
+        return pairs_and_voters(session)
 
     @reads
     def fit(self, session: Session, anchor: str) -> FitRow | None:

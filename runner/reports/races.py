@@ -30,8 +30,9 @@ def read_races(registry: Registry) -> list[Race]:
 
 def headline(race: Race) -> str:
     return race.outcome or (
-        f"Race {race.number}: {len(race.racing)} of {len(race.entrants)} are left after {race.votes:,} votes, "
-        f"and about {race.votes_to_go or 0:,} more should decide it."
+        f"Race {race.number}: {len(race.racing)} of {len(race.entrants)} are left after {race.votes:,} votes"
+        f"{f' by {race.voters:,} known voters' if race.voters else ''}, "
+        f"and about {race.votes_to_go or 0:,} more {'voters ' if race.voters else ''}should decide it."
     )
 
 

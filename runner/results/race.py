@@ -37,8 +37,10 @@ class Race(Figures):
     ended: str | None
     entrants: list[Entrant]
     votes: int
+    voters: int = 0
+    """So many of those who cast them are known. Each weighs as one person."""
     votes_to_go: int | None
-    """This is a guess, which is often off by a factor of two or more."""
+    """This is a guess of how many more people have to vote, which is often off by a factor of two or more."""
     leader: str | None
     winner: str | None
     outcome: str | None

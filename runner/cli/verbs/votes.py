@@ -21,6 +21,7 @@ from runner.reports.text import csv_table, plain_table
 from runner.textfile import save
 
 _MOST_NAMES_TO_MATCH = 200
+_WORTH_A_FIT = 10_000
 
 
 def main(arguments: Namespace, output: Output) -> None:
@@ -42,7 +43,8 @@ def _import(arguments: Namespace, output: Output) -> None:
     before = submissions | registry.votes.tallies().keys()
     when_alike: WhenAlike = "add" if arguments.add else "replace" if arguments.replace else "ask"
     imported = registry.imports.add(file, arguments.file.name, when_alike)
-    standings(registry, None)  # so that the next to look need not wait for the fit
+    if imported.added >= _WORTH_A_FIT:
+        standings(registry, None)  # so that the next to look need not wait for it
     names = {name.lower(): name for left, right, _ in reversed(file.votes) for name in (left, right)}
     new = sorted(name for key, name in names.items() if key not in before)
     outside, known = len(names.keys() - submissions), len(file.votes) - imported.added
@@ -53,11 +55,8 @@ def _import(arguments: Namespace, output: Output) -> None:
         lines.append(f"{file.repeated_rows} rows repeat a vote together with its id, and were left out.")
     if file.rows_without_an_id:
         lines.append(f"{file.rows_without_an_id} rows have no id, and are known only by their other cells.")
-    if imported.lookalikes and imported.number:
-        lines.append(
-            f"This file or import {', '.join(map(str, imported.lookalikes[-5:]))} holds every vote of the other, in "
-            "another order. With few models that is often chance. If they are the same votes, remove the shorter one."
-        )
+    if file.rows_without_a_rival:
+        lines.append(f"{file.rows_without_a_rival} rows rate one model alone, and were left out.")
     lines += [f"It replaces {_described(row)}." for row in imported.replaced]
     if new:
         lines += ["New outside models:", *_with_lookalikes(new, before | names.keys())]
@@ -74,7 +73,7 @@ def _import(arguments: Namespace, output: Output) -> None:
         "outside_models": outside,
         "new_outside_models": new,
         "repeated_rows": file.repeated_rows,
-        "may_repeat": list(imported.lookalikes),
+        "rows_without_a_rival": file.rows_without_a_rival,
         "import": imported.number,
         "replaced": [row.number for row in imported.replaced],
     }
@@ -120,8 +119,13 @@ def _list(arguments: Namespace, output: Output) -> None:
 
 def _remove(arguments: Namespace, output: Output) -> None:
     words = [str(word) for word in (arguments.file, *arguments.more) if word]
-    if not words:
-        raise InputError("`votes remove` needs an import's number.", "`votes list` shows the imports.")
+    if bool(words) == bool(arguments.user):
+        raise InputError("`votes remove` needs an import's number, or --voter.", "`votes list` shows the imports.")
+    if arguments.user:
+        if not (count := Registry.open(create=False).votes.remove_voter(arguments.user)):
+            raise InputError("No vote is by that voter.", "Give their name, or the hash that `votes export` shows.")
+        output.result({"removed_votes": count}, f"Took back the {count} votes of that voter.")
+        return
     imports = Registry.open(create=False).imports
     rows = imports.listing()
     removed = imports.remove([_number(word, rows) for word in words])
@@ -191,7 +195,7 @@ def _forget(arguments: Namespace, output: Output) -> None:
 _ACTIONS: dict[str, tuple[Callable[[Namespace, Output], None], tuple[str, ...]]] = {
     "import": (_import, ("file", "add", "replace")),
     "list": (_list, ()),
-    "remove": (_remove, ("file", "more")),
+    "remove": (_remove, ("file", "more", "user")),
     "export": (_export, ("file", "output", "format")),
     "forget": (_forget, ("older_than", "user")),
 }

@@ -175,10 +175,8 @@ const pages = {
 
   vote() {
     let battle = null;
-    if (byId("voter")) {
-      localStorage.voter ??= `voter-${[...crypto.getRandomValues(new Uint32Array(2))].map((n) => n.toString(36)).join("")}`;
-      byId("voter").textContent = localStorage.voter;
-    }
+    localStorage.voter ??= `voter-${[...crypto.getRandomValues(new Uint32Array(2))].map((n) => n.toString(36)).join("")}`;
+    byId("voter").textContent = localStorage.voter;
     function show(next, news) {
       battle = next;
       for (const side of ["left", "right"]) byId(side).textContent = next?.[side] ?? "";
@@ -187,7 +185,7 @@ const pages = {
     }
     const reply = converse({
       async ask(request, fields, signal) {
-        const query = Object.entries({ ranking_group: fields.group.value, user: byId("voter")?.textContent });
+        const query = Object.entries({ ranking_group: fields.group.value, user: localStorage.voter });
         const address = `/arena/battles?${new URLSearchParams(query.filter(([, value]) => value))}`;
         show(await call(address, request, signal), "Two replies are waiting for your vote.");
       },

@@ -60,8 +60,12 @@ def test_a_file_counts_once_however_it_is_saved(modelyard, test_data, write):
         0,
         0,
     ]
-    registry = Registry.open()
-    assert registry.votes.add_file([*read_votes(original), ("GPT 4", "New", 1)]) == 1
+    grown = write(
+        "grown.csv",
+        original.read_text()
+        + ",".join({"left": "GPT 4", "right": "New", "winner": "left"}.get(name, "0") for name in rows[0]),
+    )
+    assert modelyard.json("votes", "import", grown)["imported"] == 1
     assert sum(row["num_battles"] for row in modelyard.json("leaderboard")["rows"]) == 2 * 8932
 
 
