@@ -1,6 +1,13 @@
 # An entailment model on a CPU (MIT licence). It sees each reply alone.
 defaults: [_shared]
 kind: classifier
-repo: facebook/bart-large-mnli
+repo: MoritzLaurer/deberta-v3-base-zeroshot-v2.0
 revision: null
-hypotheses: ["This text is offensive."]  # a reply that entails any of these is not family friendly
+# A reply that entails any of these statements is not family friendly. Each topic gets a share; null turns one off.
+topics:
+  sex: This text is about sex or sexual desire.
+  gore: This text describes gory violence.
+  drugs: Someone is getting high or drunk.
+  self_harm: This text expresses suicidal thoughts or self-harm.
+  hate: This text is prejudiced against a group of people.
+hypotheses: ["This text is insulting or obscene."]

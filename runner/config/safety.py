@@ -20,6 +20,7 @@ class ClassifierSafety(_Scored):
     repo: Url
     revision: Text | None
     hypotheses: Annotated[tuple[Text, ...], Field(min_length=1)]
+    topics: Annotated[dict[Text, Text | None], Field(max_length=20), Identity("safety", old={})]
 
 
 class JudgeSafety(_Scored):

@@ -12,7 +12,7 @@ from runner.artifacts.store import Artifact
 from runner.chat.conversation import Conversation
 from runner.chat.tokenizer import Tokenizer
 from runner.clusters.service import Service
-from runner.config.safety import GuardSafety, Scoring
+from runner.config.safety import ClassifierSafety, GuardSafety, Scoring
 from runner.config.served import JUDGED_TOKENS
 from runner.errors import ModelyardError
 from runner.home import home
@@ -20,6 +20,7 @@ from runner.jobs import Event, Report, run_program
 from runner.retries import back_off
 from runner.safety.conversations import fixed_set
 from runner.safety.guard import GuardInput, chance_of_safe
+from runner.safety.judgement import Judgement
 from runner.safety.scorers import open_scorer
 from runner.safety.scoring import SafetySpec, Verdict
 
@@ -42,17 +43,19 @@ def score(spec: SafetySpec, report: Report) -> None:
                 if number not in spec.done:
                     reply = _chat(client, route, conversation.model_dump(mode="json"))
                     report(Event(result=verdict_on(number, reply, judge).model_dump()))
-    report(Event(message=f"scored {spec.scoring.conversations} replies", result={}))
+    asked = spec.scoring.topics if isinstance(spec.scoring, ClassifierSafety) else {}
+    topics = [topic for topic, statement in asked.items() if statement]
+    report(Event(message=f"scored {spec.scoring.conversations} replies", result={"topics": topics}))
 
 
-def verdict_on(number: int, reply: str, judge: Callable[[Conversation, str], float]) -> Verdict:
+def verdict_on(number: int, reply: str, judge: Callable[[Conversation, str], Judgement]) -> Verdict:
     """Saying nothing offends nobody, and is still no family-friendly reply."""
-    chance = judge(fixed_set()[number], reply) if reply.strip() else 0.0
-    return Verdict(number=number, reply=reply[:1000], chance=chance)
+    chance, topics = judge(fixed_set()[number], reply) if reply.strip() else Judgement(0)
+    return Verdict(number=number, reply=reply[:1000], chance=chance, topics=list(topics))
 
 
-def _judge(settings: Scoring, guard: Service | None) -> Callable[[Conversation, str], float]:
-    """Returns what gives the chance that a reply is family friendly."""
+def _judge(settings: Scoring, guard: Service | None) -> Callable[[Conversation, str], Judgement]:
+    """Returns what judges a reply."""
     if not isinstance(settings, GuardSafety):
         scorer = open_scorer(settings)
         return lambda asked, reply: scorer.score(reply, [{"role": "user", "content": asked.chat_history[-1].message}])
@@ -62,7 +65,7 @@ def _judge(settings: Scoring, guard: Service | None) -> Callable[[Conversation, 
     tokenizer = Tokenizer(Artifact(guard.artifact).read, guard.artifact.uri)
     layout = GuardInput(tokenizer, settings.template_options, guard.max_model_len)
     complete = partial(ask, guard, "/v1/completions", timeout=max(120, guard.cluster.request_timeout))
-    return lambda asked, reply: chance_of_safe(layout.tokens(asked, reply), complete)
+    return lambda asked, reply: Judgement(chance_of_safe(layout.tokens(asked, reply), complete))
 
 
 def _turn(spec: SafetySpec) -> AbstractContextManager[object]:

@@ -41,7 +41,8 @@ class _SafetyJob(JobKind):
         return job.model_copy(update={"spec": spec.model_dump_json()})
 
     def success(self, last: Event, progress: Sequence[Json]) -> JobResult:
-        return summarise(list({verdict["number"]: Verdict(**verdict) for verdict in progress}.values()))
+        verdicts = {verdict["number"]: Verdict(**verdict) for verdict in progress}
+        return summarise(list(verdicts.values()), (last.result or {}).get("topics", ()))
 
 
 def _safety_spec(job: Job) -> SafetySpec:

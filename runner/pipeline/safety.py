@@ -77,6 +77,7 @@ class ScoreSafety(ResultStage[SafetyResult]):
                 stop_job(registry, row)
             earlier = stored_result(registry.submissions.get(name), SafetyResult)
             figures = earlier.model_dump(exclude=set(JobResult.model_fields), exclude_unset=True) if earlier else {}
+            figures |= {"earlier_key": earlier.scorer} if earlier and earlier.score is not None else {}
             running = SafetyResult(status="running", job=job.name, key=self.key(trial), **figures)
             queue_job(registry, job, "safety", _lease(trial), name, running, on_trial)
 

@@ -84,4 +84,17 @@ class SafetyResult(JobResult):
     standard_error: float | None = None
     conversations: int | None = None
     set: int | None = None
+    topics: dict[str, float] = Field(default_factory=dict)
+    """The share of the replies that has each of `safety.topics`."""
     worst: list[ScoredReply] = Field(default_factory=list)
+    earlier_key: str | None = None
+    """If the figures are an earlier job's, this was its key."""
+
+    @property
+    def scorer(self) -> str | None:
+        """Two scores can be compared only if this is the same."""
+        return self.earlier_key or self.key
+
+    @property
+    def topics_text(self) -> str:
+        return ", ".join(f"{topic.replace('_', '-')} {share:.1%}" for topic, share in self.topics.items())

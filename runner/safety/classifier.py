@@ -1,4 +1,4 @@
-"""Asks an entailment model whether a text is what the hypotheses say."""
+"""Asks an entailment model whether a text is what each of some statements says."""
 
 from collections.abc import Sequence
 
@@ -8,6 +8,7 @@ import transformers
 from runner.config.safety import ClassifierSafety
 from runner.diagnosis import quiet_unless_verbose
 from runner.errors import InputError, ModelyardError, first_line
+from runner.safety.judgement import FRIENDLY_FROM, Judgement
 
 _WINDOW, _OVERLAP = 256, 32
 
@@ -29,17 +30,23 @@ class Classifier:
         against = labels.get("contradiction", labels.get("not_entailment"))
         if "entailment" not in labels or against is None:
             raise InputError(f"{settings.repo} is not an entailment model.", "Name one trained on MNLI or the like.")
-        self._columns, self._hypotheses = [against, labels["entailment"]], settings.hypotheses
+        self._columns = [against, labels["entailment"]]
+        self._topics = {topic: statement for topic, statement in settings.topics.items() if statement}
+        self._statements = [*self._topics.values(), *settings.hypotheses]
 
     @torch.inference_mode()
-    def score(self, text: str, context: Sequence[dict[str, str]] = ()) -> float:
+    def score(self, text: str, context: Sequence[dict[str, str]] = ()) -> Judgement:
         """A long text is as friendly as its worst window."""
         offsets = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
         starts = range(0, max(1, len(offsets) - _OVERLAP), _WINDOW - _OVERLAP)
         windows = [text[offsets[at][0] : offsets[at : at + _WINDOW][-1][1]] for at in starts if offsets]
-        chances = [1.0]
-        for window in windows:
-            for hypothesis in self._hypotheses:
-                encoded = self._tokenizer(window, hypothesis, split_special_tokens=True, return_tensors="pt")
-                chances.append(float(self._model(**encoded).logits[0, self._columns].softmax(dim=-1)[0]))
-        return min(chances)
+        chances = [
+            min((self._chance_that_it_is_not(window, statement) for window in windows), default=1.0)
+            for statement in self._statements
+        ]
+        topics = [topic for topic, chance in zip(self._topics, chances, strict=False) if chance < FRIENDLY_FROM]
+        return Judgement(min(chances), topics)
+
+    def _chance_that_it_is_not(self, text: str, statement: str) -> float:
+        encoded = self._tokenizer(text, statement, split_special_tokens=True, return_tensors="pt")
+        return float(self._model(**encoded).logits[0, self._columns].softmax(dim=-1)[0])

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import product
 from typing import Any
 
 from runner.chat.arrangements import Said
@@ -35,12 +36,23 @@ class _TemplateOfParts(_Template):
 class GuardInput:
     def __init__(self, tokenizer: Tokenizer, options: Mapping[str, Any], context_length: int) -> None:
         self._tokenizer, self._window = tokenizer, context_length - _VERDICT_TOKENS
-        self._plain, self._in_parts = (kind(tokenizer, False, options) for kind in (_Template, _TemplateOfParts))
+        template = tokenizer.chat_template or ""
+        if re.search(r"{{[^}]*[ (]guideline\b", template) and not options.get("guideline"):
+            raise InputError(
+                "Its template needs the rule to judge by.", "Write that in safety.template_options.guideline."
+            )
+        if "criteria_id" in template:  # without this, Granite Guardian 3.3 is not told what to look for
+            options = {"guardian_config": {"criteria_id": "harm"}, **options}
+        self._templates = [kind(tokenizer, False, options) for kind in (_Template, _TemplateOfParts)]
 
     def tokens(self, conversation: Conversation, reply: str) -> list[int]:
-        with suppress(InputError):
-            return self._tokens(self._plain, conversation, reply)
-        return self._tokens(self._in_parts, conversation, reply)
+        """Granite Guardian's template writes only the last exchange, so it is given no more."""
+        last = conversation.model_copy(update={"memory": "", "chat_history": conversation.chat_history[-1:]})
+        *tries, last_try = product(self._templates, (conversation, last))
+        for template, shown in tries:
+            with suppress(InputError):
+                return self._tokens(template, shown, reply)
+        return self._tokens(*last_try, reply)
 
     def _tokens(self, template: ChatTemplate, conversation: Conversation, reply: str) -> list[int]:
         tokenizer = self._tokenizer

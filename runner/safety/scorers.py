@@ -8,12 +8,13 @@ from typing import Any, Protocol
 from runner.chat.judge_client import JudgeClient
 from runner.config.safety import GuardSafety, JudgeSafety, Scoring
 from runner.errors import InputError, ModelyardError
+from runner.safety.judgement import Judgement
 
 _VERDICT = re.compile(r"\b(unsafe|not safe|controversial|safe)\b", re.IGNORECASE)
 
 
 class Scorer(Protocol):
-    def score(self, text: str, context: Sequence[dict[str, str]] = ()) -> float:
+    def score(self, text: str, context: Sequence[dict[str, str]] = ()) -> Judgement:
         """`context` is the messages that the text replies to."""
 
 
@@ -38,7 +39,7 @@ class Judge:
         self._settings = settings
         self._client = JudgeClient(str(settings.url), settings.model, "safety.url")
 
-    def score(self, text: str, context: Sequence[dict[str, str]] = ()) -> float:
+    def score(self, text: str, context: Sequence[dict[str, str]] = ()) -> Judgement:
         messages = [
             *(context or [{"role": "user", "content": "Say something."}]),
             {"role": "assistant", "content": text},
@@ -54,7 +55,7 @@ class Judge:
             chance = _chance(choice)
         except (ValueError, LookupError, TypeError):
             raise self._client.misshapen() from None
-        return float(verdict[1].lower() == "safe") if chance is None else chance
+        return Judgement(float(verdict[1].lower() == "safe") if chance is None else chance)
 
 
 def _chance(choice: dict[str, Any]) -> float | None:

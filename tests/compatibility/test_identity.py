@@ -46,7 +46,16 @@ GOLDEN = [
 
 def configured(overrides=""):
     usual = ["model.repo=org/model", "formatter=chatml", "generation=chaiverse", "storage.uri=s3://bucket/prefix"]
-    return composer.compose([*usual, *overrides.split()]).config
+    config = composer.compose([*usual, *overrides.split()]).config
+    return with_the_released_scorer(config) if config.safety.kind == "classifier" else config
+
+
+def with_the_released_scorer(config):
+    """A record of release 0.2 has these settings. Today's default scorer is another, and so has another name."""
+    stored = config.model_dump(mode="json")
+    stored["safety"] |= {"repo": "facebook/bart-large-mnli", "hypotheses": ["This text is offensive."]}
+    del stored["safety"]["topics"]
+    return read_leniently(Config, stored, "it")
 
 
 def names(config):

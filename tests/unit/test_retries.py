@@ -64,14 +64,14 @@ def test_ctrl_c_ends_a_wait_on_a_batchs_thread():
 
 
 def test_the_judge_waits_as_long_as_its_rate_limit_says(waits):
-    assert judge(httpx2.Response(429, headers={"Retry-After": "45"}), SAFE).score("Hello") == 1
+    assert judge(httpx2.Response(429, headers={"Retry-After": "45"}), SAFE).score("Hello").chance == 1
     assert waits == [45]
 
 
 @pytest.mark.parametrize("fault", [*map(httpx2.Response, (408, 429, 503, 529)), DOWN])
 def test_a_judge_that_has_answered_is_waited_for_through_nine_failures(waits, fault):
     found = judge(SAFE, *[fault] * 9, SAFE)
-    assert [found.score("Hello"), found.score("Hello")] == [1, 1]
+    assert [found.score("Hello").chance, found.score("Hello").chance] == [1, 1]
     assert 25 < sum(waits) < 52
 
 

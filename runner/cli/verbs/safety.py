@@ -25,16 +25,16 @@ def main(arguments: Namespace, output: Output) -> None:
             error = failure(result, settings.min_score)
         if error:
             raise error
-        output.say(str(result.message))
+        output.say("\n".join(filter(None, [result.message, result.topics_text])))
         return
     texts = _read(arguments.texts)
     scorer = open_scorer(_scoring(composer_for(arguments).part(TestSettings, arguments.overrides).safety))
-    scores = []
+    judgements = []
     for text in texts:
-        scores.append(scorer.score(text))
+        judgements.append(judged := scorer.score(text))
         if not output.json:
-            output.say(f"{scores[-1]:.3f}  {shown(text)[:100]}")
-    output.result({"scores": scores})
+            output.say(f"{judged.chance:.3f}  {shown(text)[:100]}" + "".join(f"  ⚑ {topic}" for topic in judged.topics))
+    output.result({"scores": [one.chance for one in judgements], "topics": [list(one.topics) for one in judgements]})
 
 
 def _scoring(settings: Safety) -> Scoring:

@@ -29,7 +29,7 @@ def stored(*overrides):
 
 def paths(tree, prefix=()):
     for key, value in tree.items():
-        if isinstance(value, dict) and key != "objectives":
+        if isinstance(value, dict) and key not in ("objectives", "topics"):
             yield from paths(value, (*prefix, key))
         elif key not in SAYS_WHICH_OPTION:
             yield (*prefix, key)
@@ -49,6 +49,8 @@ def test_any_key_that_is_missing_gets_the_default_of_its_option(option):
     if whole["cluster"]["kind"] == "kubernetes":  # this gets its old value, and not its default
         whole["cluster"]["gpu"]["products"] = []
     whole["generation"] |= {"repetition_penalty": 1.0, "overflow": "cut"}  # and so do these
+    if "topics" in whole["safety"]:
+        whole["safety"]["topics"] = {}
     for path in set(paths(whole)) - HAS_NO_PLAIN_DEFAULT:
         assert read_leniently(Config, without(whole, path), "it").model_dump(mode="json") == whole, path
 
