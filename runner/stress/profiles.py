@@ -8,6 +8,7 @@ from statistics import fmean, median
 from pydantic import BaseModel
 
 from runner.config.stress import Capacity, Smoke, Soak, Spike, Steady, Stress, percentile_of
+from runner.errors import InputError
 from runner.results.stress import Objective
 from runner.stress.statistics import Sample, percentile, samples_needed
 
@@ -34,9 +35,28 @@ class Step(BaseModel):
 History = Sequence[tuple[Step, Sequence[Sample]]]
 
 
+def require_few_enough_requests(settings: Stress) -> None:
+    """Each request's sample is kept in memory, and then in the registry."""
+    match settings:
+        case Soak():
+            requests = settings.rate * settings.seconds
+        case Spike():
+            calm = settings.rate * (settings.calm_seconds + settings.after_seconds)
+            requests = calm + settings.peak_rate * settings.peak_seconds
+        case Capacity():
+            requests = settings.rate * settings.step_seconds
+        case _:
+            return
+    if requests > MOST_REQUESTS:
+        raise InputError(
+            f"stress={settings.profile} would send {requests:,.0f} requests, and the limit is {MOST_REQUESTS:,}.",
+            "Lower its rate or its seconds.",
+        )
+
+
 def next_step(settings: Stress, history: History) -> Step | None:
     def lasting(rate: float, seconds: float, fewest: int = 1) -> tuple[float, int]:
-        return rate, min(max(fewest, round(rate * seconds)), MOST_REQUESTS)
+        return rate, max(fewest, round(rate * seconds))
 
     match settings:
         case Smoke() if len(history) < settings.rounds and not (history and passes(settings, *history[-1])):
@@ -112,7 +132,8 @@ def _next_rate(settings: Capacity, history: History) -> float | None:
     if any(goal.name == IDENTICAL_REPLIES for goal in objectives(settings, *history[-1])) and held is None:
         return None
     if broke is None:
-        return min(2 * held, settings.max_rate) if held and held < settings.max_rate else None
+        highest = min(settings.max_rate, MOST_REQUESTS / settings.step_seconds)
+        return min(2 * held, highest) if held and held < highest else None
     if held is None:
         fastest = min((sample.seconds for sample in history[-1][1] if sample.ok), default=math.inf)
         limits = [limit for name, limit in settings.objectives.items() if limit is not None and percentile_of(name)]

@@ -3,7 +3,6 @@ import shlex
 import sys
 from argparse import Namespace
 from datetime import datetime
-from pathlib import Path
 
 from runner.chat.conversation_file import read_conversations
 from runner.cli.configured import composer_for
@@ -20,6 +19,7 @@ from runner.registry.registry import Registry
 from runner.reports.files import path_for
 from runner.reports.pages import of_a_server
 from runner.results.stress import StressResult
+from runner.stress.profiles import require_few_enough_requests
 from runner.stress.protocol import Target
 from runner.stress.report import full_report
 from runner.textfile import save
@@ -31,7 +31,7 @@ def main(arguments: Namespace, output: Output) -> None:
     result: StressResult
     if name := split_id(arguments, arguments.url, "--url"):
         with stage_again(name, STAGE, arguments, output, lambda: result.passed) as trial:
-            _check_conversations(trial.config.stress)
+            _check(trial.config.stress)
             result = CheckUnderLoad().run_again(trial)
     else:
         result = _any_server(arguments, output)
@@ -41,9 +41,10 @@ def main(arguments: Namespace, output: Output) -> None:
         raise error
 
 
-def _check_conversations(settings: Stress) -> None:
+def _check(settings: Stress) -> None:
+    require_few_enough_requests(settings)
     if settings.conversations:
-        read_conversations(Path(settings.conversations))
+        read_conversations(settings.conversations)
 
 
 def _any_server(arguments: Namespace, output: Output) -> StressResult:
@@ -54,7 +55,7 @@ def _any_server(arguments: Namespace, output: Output) -> StressResult:
     url = re.sub(r"/v1(/(chat/)?completions)?$", "", arguments.url.rstrip("/"))
     sections = composer_for(arguments).part(TestSettings, arguments.overrides)
     settings, generation = sections.stress, sections.generation
-    _check_conversations(settings)
+    _check(settings)
     target = Target(model=arguments.model, stream=arguments.stream).sized_by(settings, generation)
     result: StressResult
     with showing_stage(output, STAGE, lambda: result.passed) as (display, _):

@@ -10,7 +10,7 @@ from load_tests.arrivals import nth_conversation, schedule
 from runner.config.compose import compose
 from runner.errors import InputError
 from runner.stress.analysis import analyse
-from runner.stress.profiles import Step, next_step
+from runner.stress.profiles import Step, next_step, require_few_enough_requests
 from runner.stress.protocol import LoadTest, Target
 from runner.stress.statistics import Sample, interval, median_difference, samples_needed
 
@@ -103,3 +103,11 @@ def test_a_users_conversations_are_never_sent_twice(write):
     sent = [nth_conversation(test, number) for number in range(12)]
     assert len({each["chat_history"][0]["message"] for each in sent[:5]}) == 5
     assert len({json.dumps(each) for each in sent}) == 12
+
+
+def test_a_soak_is_refused_rather_than_cut_short():
+    with pytest.raises(InputError, match="stress=soak would send 4,320,000 requests, and the limit is 1,000,000"):
+        require_few_enough_requests(settings("stress=soak", "stress.rate=50", "stress.seconds=86400"))
+    longest = settings("stress=soak", "stress.rate=50", "stress.seconds=20000")
+    require_few_enough_requests(longest)
+    assert next_step(longest, []).phases[0] == (50, 1_000_000)
