@@ -16,6 +16,7 @@ from sqlalchemy import URL
 
 from runner.clock import now
 from runner.config.compose import compose
+from runner.evaluation.cases import MEASURE
 from runner.evaluation.items import Item
 from runner.gateway.server import running_gateway
 from runner.registry.database import Database
@@ -126,7 +127,12 @@ def _add_results(registry: Registry, name: str, strength: float, chance: random.
         for place, message in enumerate(_MESSAGES)
     ]
     measurement = registry.measurements.add(name, "held-out", name, [item.model_dump(mode="json") for item in items])
-    evaluation = dict.fromkeys(EvaluationResult.model_fields) | {"set": "held-out", "built_in": False, "loss": loss}
+    evaluation = dict.fromkeys(EvaluationResult.model_fields) | {
+        "set": f"{MEASURE}/held-out",
+        "built_in": False,
+        "preference_rows": 0,
+        "loss": loss,
+    }
     evaluation |= {"conversations": 4, "replies": 4, "measurement": measurement.number, "examples": [], "notes": []}
     registry.submissions.set_result(name, "evaluation", evaluation)
 

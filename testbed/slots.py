@@ -35,6 +35,8 @@ class Slots:
     status: int = 200
     refusal: dict[str, str] = field(default_factory=dict)
     """With another status, its error has these fields too, and it asks for a wait of seven seconds."""
+    refuses: tuple[str, ...] = ()
+    """A request with one of these fields gets a 400 that names it, as from a model that reasons."""
     says_besides: list[dict[str, Any]] = field(default_factory=list)
     """A chat's stream has these deltas after its text."""
     stream_ends_in: str = "[DONE]"
@@ -74,6 +76,8 @@ class Slots:
 
         words = [f" {word}" for word in self.reply(body).split(" ")]
         usage = {"usage": {"prompt_tokens": 1, "completion_tokens": len(words), "total_tokens": len(words) + 1}}
+        if refused := [name for name in self.refuses if name in body]:
+            return web.json_response({"error": {"message": f"Unsupported parameter: '{refused[0]}'"}}, status=400)
         if self.status != 200:
             error = {"message": f"refused {self.keys}", **self.refusal}
             return web.json_response({"error": error}, status=self.status, headers={"Retry-After": "7"})

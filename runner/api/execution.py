@@ -31,6 +31,7 @@ from runner.registry.stored import pinned_config, stored_config
 from runner.registry.tables import SubmissionRow
 from runner.reports.files import path_for, write_report
 from runner.reports.records import read_records
+from runner.reports.verdict import read_verdict
 from runner.results.record import Problem, Record
 
 
@@ -112,7 +113,8 @@ def _run_batch(
     records = [record_of(registry, outcome).model_copy(update={"name": name}) for name, outcome in outcomes.items()]
     records += [record_of(registry, Outcome(name, "retire")) for name in retired]
     report = write_report(registry, [outcome.submission_id for outcome in outcomes.values()]) if outcomes else None
-    return RunResult(records, [plan.config for plan in plans.values()], report, race)
+    best = read_verdict(registry, records[: len(outcomes)]).best
+    return RunResult(records, [plan.config for plan in plans.values()], report, race, best=best)
 
 
 def _run_search(
@@ -137,7 +139,9 @@ def _run_search(
         for name, variant in names.items()
     ]
     configs = [stored_config(registry.submissions.get(name)) for name in names]
-    return RunResult(records, configs, write_report(registry, list(names)), race, searched.search)
+    return RunResult(
+        records, configs, write_report(registry, list(names)), race, searched.search, searched.search.winner
+    )
 
 
 def record_of(registry: Registry, outcome: Outcome) -> Record:

@@ -21,6 +21,7 @@ class RunResult(list[Record]):
         report: Path | None,
         race: Race | None = None,
         search: Search | None = None,
+        best: str | None = None,
     ) -> None:
         super().__init__(records)
         self.configs = list(configs)
@@ -31,6 +32,8 @@ class RunResult(list[Record]):
         """The race that the variants have entered, with `race=true`."""
         self.search = search
         """The trials and the winner, with `search=tpe`."""
+        self.best = best
+        """The id of the variant that the evaluation has found the best, or None if it cannot name one."""
 
     @property
     def failure(self) -> "RunFailed | None":

@@ -9,7 +9,7 @@ from runner.chat.conversation import Conversation, Turn
 from runner.chat.reply_errors import ContextExceeded
 from runner.chat.tokenizer import Tokenizer
 from runner.chat.truncation import drop_history, first_tokens, fit
-from runner.chat.turn_ends import AroundAReply, reply_form
+from runner.chat.turn_ends import AroundAReply, end_of_a_turn, reply_form
 from runner.chat.window import Window
 from runner.checkpoint.companions import ReadFile
 from runner.config.formatter import Formatter, fill
@@ -24,6 +24,18 @@ class ModelInput:
     token_ids: list[int]
     was_cut: bool = field(default=False, compare=False)
     """Some of the conversation did not fit in the window."""
+
+
+@dataclass(frozen=True)
+class Answered:
+    tokens: list[int]
+    start: int
+    """The reply's tokens begin here."""
+    reply: str
+    ending: int = 0
+    """So many of the last tokens end the turn."""
+    was_cut: bool = False
+    """Some of the conversation did not fit."""
 
 
 @dataclass(frozen=True)
@@ -99,20 +111,21 @@ class InputFormatter:
             raise InputError("The model's input is empty.", "Send a message, or set a response_template.")
         return ModelInput(self.tokenizer.unmark(marked), token_ids, was_cut=fitted != conversation)
 
-    def with_a_reply(self, conversation: Conversation, reply: str, room: int) -> tuple[list[int], int, str]:
-        """Returns the tokens of the input with this reply, where the reply's start, and as much of it as fits."""
+    def with_a_reply(self, conversation: Conversation, reply: str, room: int, ends: bool = True) -> Answered:
+        """Keeps as much of the reply as fits. If that is all of it and it `ends`, the end of the turn follows."""
         tokenizer = self.tokenizer
-        reply = first_tokens(tokenizer, reply, max(room // 2, room - self._window.tokens) - _MARGIN)
-        window = self._window.within(room - len(tokenizer.encode(reply)) - _MARGIN)
-        marked = self._render(self._fitted(conversation, window))
+        kept = first_tokens(tokenizer, reply, max(room // 2, room - self._window.tokens) - _MARGIN)
+        ending = tokenizer.mark(end_of_a_turn(tokenizer, self._around_a_reply)) if ends and kept == reply else ""
+        fitted = self._fitted(conversation, self._window.within(room - len(tokenizer.encode(kept + ending)) - _MARGIN))
+        marked = self._render(fitted)
         lead = self._lead(tokenizer.unmark(marked))
         # A space before the reply belongs to it, since most tokenizers join the two.
         before = self._encode(marked + tokenizer.mark(lead.rstrip(" ")))
-        tokens = self._encode(marked + tokenizer.mark(lead) + reply)
+        unended, tokens = (self._encode(marked + tokenizer.mark(lead) + kept + end) for end in ("", ending))
         start = next(
             (at for at, pair in enumerate(zip(before, tokens, strict=False)) if pair[0] != pair[1]), len(before)
         )
-        return tokens, max(start, 1), reply
+        return Answered(tokens, max(start, 1), kept, max(len(tokens) - len(unended), 0), fitted != conversation)
 
     def lead_tokens(self, model_input: ModelInput) -> list[int]:
         """After the input and these, the model has no more room to reason, and the reply itself begins."""

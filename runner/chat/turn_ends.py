@@ -37,6 +37,13 @@ def reply_form(tokenizer: Tokenizer, around: AroundAReply, plain_ends: bool) -> 
     )
 
 
+def end_of_a_turn(tokenizer: Tokenizer, around: AroundAReply) -> str:
+    """Returns what a model has to write after its reply: all up to the first control token, if one follows."""
+    splits = [tokenizer.split_at_markers(ending) for ending in around.endings]
+    marked = next(("".join(pieces[:2]) for pieces in splits if len(pieces) > 1), "")
+    return marked or "".join(around.endings[:1]) or tokenizer.named_tokens.get("eos_token", "")
+
+
 def _ends_in(ending: str, tokenizer: Tokenizer, plain_ends: bool) -> Iterator[str]:
     plain, *rest = tokenizer.split_at_markers(ending)
     words = plain.strip().partition("\n")[0].strip()

@@ -13,9 +13,9 @@ from runner.cli.output import Output, program
 from runner.errors import InputError, ModelyardError
 from runner.registry.registry import Registry
 from runner.reports.comparison import comparison
-from runner.reports.quality import read_measured, verdict
 from runner.reports.races import race_text
 from runner.reports.text import csv_table, plain_table
+from runner.reports.verdict import read_verdict
 from runner.search.measures import measure_text
 from runner.stress.report import full_report, percentile_report
 
@@ -59,6 +59,7 @@ def show_batch(run: Run, output: Output, csv: Path | None) -> None:
     output.say(f"\nReport: {result.report}" if result.report else "")
     document: dict[str, Any] = {
         "submissions": [record.as_json() for record in result],
+        "best": result.best,
         "report": result.report and str(result.report),
     }
     if result.race:
@@ -79,7 +80,7 @@ def show_batch(run: Run, output: Output, csv: Path | None) -> None:
 
 def comparison_text(records: Sequence[api.Record], configs: Sequence[Mapping[str, Any]]) -> str:
     """Leads with which is the best."""
-    said = [block.text for block in verdict(records, read_measured(Registry.open(create=False), records))]
+    said = [block.text for block in read_verdict(Registry.open(create=False), records).blocks]
     return "\n".join([*said, *[""] * bool(said), plain_table(comparison(records, configs, for_people=True))])
 
 

@@ -158,6 +158,7 @@ def _load_test(result: StressResult) -> str:
 
 def _safety(result: SafetyResult) -> str:
     lines = [] if result.score is None else [f"{result.score:.1%} family-friendly, over {result.conversations} replies"]
+    lines += [result.topics_text] if result.topics else []
     if result.status == "running":
         lines.append("A job is scoring its replies now.")
     if result.status == "failed":

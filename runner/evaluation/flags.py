@@ -1,6 +1,10 @@
 """Flaws that can be seen in a reply without a judge."""
 
 import re
+from collections.abc import Sequence
+from statistics import fmean
+
+from runner.evaluation.items import Item
 
 FLAGS = ("empty", "looping", "cut_off", "speaks_as_user", "leaks_markers")
 MARKER = re.compile(
@@ -16,6 +20,11 @@ _EXAMINED = 2000
 def is_mostly_a_loop(text: str) -> bool:
     looped = sum(len(match[0]) for match in _LOOP.finditer(text))
     return looped >= max(_SHORTEST_LOOP, 0.75 * len(text))
+
+
+def shares_of_flags(items: Sequence[Item]) -> dict[str, float] | None:
+    replies = [item for item in items if item.reply is not None]
+    return {flag: fmean(flag in item.flags for item in replies) for flag in FLAGS} if replies else None
 
 
 def flags_of(reply: str, ran_out: bool, user_name: str) -> list[str]:

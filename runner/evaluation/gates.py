@@ -2,10 +2,12 @@
 
 from runner.config.evaluation import Evaluated
 from runner.errors import ModelyardError
+from runner.evaluation.summary import win_text
 from runner.results.evaluation import EvaluationResult
 
 _EXAMPLES_SHOWN = 3
 _CHARACTERS_SHOWN = 120
+_TOO_FEW = "There are too few conversations to tell"
 
 
 def failure(
@@ -22,6 +24,17 @@ def failure(
         for example in result.examples[:_EXAMPLES_SHOWN]
     )
     return ModelyardError(cause + shown, f"{fix} `report {submission_id}` has more replies.")
+
+
+def with_its_doubt(result: EvaluationResult, limits: Evaluated) -> EvaluationResult:
+    """A win rate passes unless it is shown to be too low, so a note says when nothing has been shown."""
+    notes, limit = [note for note in result.notes if not note.startswith(_TOO_FEW)], limits.min_win_rate
+    if limit is not None and result.win_interval and result.win_interval[0] < limit <= result.win_interval[1]:
+        notes.append(
+            f"{_TOO_FEW} whether it wins {limit:.0%}: over {result.replies}, it wins {win_text(result)}. "
+            "It passes evaluation.min_win_rate, as it is not shown to be worse."
+        )
+    return result.model_copy(update={"notes": notes})
 
 
 def _silent(result: EvaluationResult) -> tuple[str, str] | None:
@@ -66,10 +79,7 @@ def _worse(result: EvaluationResult, limits: Evaluated, submission_id: str) -> t
         if rate is None or result.win_interval is None:
             return f"It has no win rate against {baseline}.", " ".join(result.notes)
         low, high = result.win_interval
-        if (low, high) == (0, 1):
-            cause = f"The {result.replies} verdicts against {baseline} say nothing of its win rate."
-            return cause, "Evaluate more replies."
-        if rate < limits.min_win_rate:
+        if high < limits.min_win_rate:
             cause = (
                 f"It wins {rate:.0%} ({low:.0%} to {high:.0%}) against {baseline}, and needs {limits.min_win_rate:.0%}."
             )

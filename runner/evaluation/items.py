@@ -2,11 +2,18 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
 
 from pydantic import Field
 
 from runner.artifacts.manifest import Stored
+from runner.evaluation.intervals import t_95
 from runner.registry.tables import MeasurementRow
+
+Cut = Literal["conversation", "answer"]
+_SAME = 4e-4  # nats a token; an engine's own rounding moves a loss by less
 
 
 class Item(Stored):
@@ -19,6 +26,11 @@ class Item(Stored):
     """The reference reply's tokens, as far as it was scored. Their log-probabilities and their size follow."""
     logprobs: list[float] = Field(default_factory=list)
     bytes: int = 0
+    ending: int = 0
+    """So many of the tokens end the turn. A reference that was cut has none."""
+    cut: Cut | None = None
+    rejected_loss: float | None = None
+    """The loss on a preference row's worse answer."""
     context: str | None = None
     """A digest of the tokens before it."""
     likeliest: list[dict[int, float]] = Field(default_factory=list)
@@ -39,17 +51,37 @@ def loss(items: Sequence[Item]) -> float | None:
 
 
 def bits_per_byte(items: Sequence[Item]) -> float | None:
+    """This is a figure of the text alone, so it leaves out the end of the turn."""
     size = sum(item.bytes for item in items)
-    return sum(item.nats for item in items) / math.log(2) / size if size else None
+    nats = -sum(sum(item.logprobs[: len(item.logprobs) - item.ending]) for item in items)
+    return nats / math.log(2) / size if size else None
 
 
-def scored_alike(one: Sequence[Item], other: Sequence[Item]) -> list[tuple[Item, Item]]:
-    """Pairs the items in which both models scored the same text. A short context may have cut it for one of them."""
-    return [(first, second) for first, second in zip(one, other, strict=True) if 0 < first.bytes == second.bytes]
+def preference(items: Sequence[Item]) -> tuple[float | None, int]:
+    """Returns how often the chosen answer has the lower loss, and in how many pairs. A total would favour the short."""
+    pairs = [(loss([item]) or 0, item.rejected_loss) for item in items if item.rejected_loss is not None]
+    return fmean((own < other) + (own == other) / 2 for own, other in pairs) if pairs else None, len(pairs)
 
 
-def loss_increase(items: Sequence[Item], baseline: Sequence[Item]) -> float | None:
-    """Goes by each reply's total, so it holds between tokenizers too."""
-    pairs = scored_alike(items, baseline)
-    tokens = sum(len(own.logprobs) for own, _ in pairs)
-    return sum(own.nats - other.nats for own, other in pairs) / tokens if tokens else None
+@dataclass(frozen=True)
+class Increase:
+    nats: float
+    """For each token."""
+    is_sure: bool
+    """Its whole 95% interval is above zero."""
+
+
+def loss_increase(items: Sequence[Item], baseline: Sequence[Item]) -> Increase | None:
+    """Goes by each reply's total, so it holds between tokenizers too. Each conversation is a paired observation.
+
+    Only those count in which both models scored the same text. A short context may have cut it for one of them.
+    """
+    pairs = [(own, other) for own, other in zip(items, baseline, strict=True) if 0 < own.bytes == other.bytes]
+    if not (tokens := sum(len(own.logprobs) for own, _ in pairs)):
+        return None
+    gap = sum(own.nats - other.nats for own, other in pairs) / tokens
+    if len(pairs) < 2:
+        return Increase(gap, is_sure=False)
+    squares = sum((own.nats - other.nats - gap * len(own.logprobs)) ** 2 for own, other in pairs)
+    error = math.sqrt(squares * len(pairs) / (len(pairs) - 1)) / tokens
+    return Increase(gap, is_sure=gap > max(_SAME, t_95(len(pairs) - 1) * error))

@@ -8,7 +8,6 @@ from typing import Any, Protocol
 
 from runner.chat.conversation import Conversation
 from runner.chat.judge_client import JudgeClient
-from runner.chat.reply_form import ReplyForm
 from runner.chat.rewards import RewardModel, read_scores
 from runner.errors import ModelyardError
 
@@ -73,8 +72,7 @@ class ModelJudge:
         asked = json.dumps({"character": character, "conversation": turns, "A": first, "B": second}, ensure_ascii=False)
         messages = [{"role": "system", "content": _INSTRUCTION}, {"role": "user", "content": asked}]
         said, _ = self.client.complete(messages, max_tokens=1024)  # a judge may reason first
-        answer = ReplyForm().read(said, ()).text
         for form in _VERDICTS:
-            if verdicts := form.findall(answer):
+            if verdicts := form.findall(said):
                 return _SHARES[verdicts[-1].lower()]
         raise NoVerdict(f"The judge said {said[:80]!r}, and not A, B or tie.", "Choose another evaluation.judge.")

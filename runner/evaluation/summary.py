@@ -1,12 +1,14 @@
 """An evaluation in words."""
 
-from runner.results.evaluation import EvaluationResult
+from runner.results.evaluation import BaselineFigures, EvaluationResult
 
 
 def summary(result: EvaluationResult) -> str:
     parts = []
     if result.loss is not None:
         parts.append(f"loss {result.loss:.3f}")
+    if result.prefers_chosen is not None:
+        parts.append(f"prefers the chosen answer in {result.prefers_chosen:.0%} of {result.preference_rows} rows")
     if result.loss_increase is not None:
         parts.append(f"{result.loss_increase:+.3f} against {result.baseline}")
     if result.win_rate is not None:
@@ -24,5 +26,5 @@ def win_text(result: EvaluationResult) -> str | None:
     return f"{result.win_rate:.0%} ({result.win_interval[0]:.0%} to {result.win_interval[1]:.0%})"
 
 
-def flags_text(result: EvaluationResult) -> str:
+def flags_text(result: EvaluationResult | BaselineFigures) -> str:
     return ", ".join(f"{share:.0%} {flag.replace('_', ' ')}" for flag, share in (result.flags or {}).items() if share)

@@ -15,7 +15,7 @@ from runner.clusters.service import Service
 from runner.config.evaluation import REWARD, Evaluated
 from runner.errors import InputError, ModelyardError
 from runner.evaluation.cases import CaseSet
-from runner.evaluation.items import Item, items_of, loss_increase
+from runner.evaluation.items import Item, items_of
 from runner.evaluation.judges import Judge, ModelJudge, NoVerdict, RewardJudge, match_score
 from runner.evaluation.win_rate import Match, win_rate
 from runner.pipeline.background import exclusive_load_lease
@@ -34,7 +34,6 @@ _MOST_WITHOUT_A_VERDICT = 0.2
 class Comparison:
     baseline: str | None = None
     items: Sequence[Item] = ()
-    loss_increase: float | None = None
     judge: str | None = None
     scores: Sequence[float] = ()
     win_rate: float | None = None
@@ -66,9 +65,9 @@ def compare(
     if row.id == own.submission_id:
         return Comparison(row.id)
     theirs = _measured(row, own, cases)
-    increase, (judge, judge_name, notes) = loss_increase(items, theirs), _judge(own, settings)
+    judge, judge_name, notes = _judge(own, settings)
     if judge is None or not cases.replies:
-        return Comparison(row.id, theirs, increase, notes=notes)
+        return Comparison(row.id, theirs, notes=notes)
     with (
         exclusive_load_lease(own.registry, own.deployment, own.reporter)
         if isinstance(judge, RewardJudge)
@@ -88,7 +87,7 @@ def compare(
             "one side's reply was nearly always the longer. evaluation.control_length=false counts them as they are."
         )
     scores = [match.score if match else 0.5 for match in matches]
-    return Comparison(row.id, theirs, increase, judge_name, scores, rate, interval, notes)
+    return Comparison(row.id, theirs, judge_name, scores, rate, interval, notes)
 
 
 def _matches(

@@ -1,14 +1,14 @@
 """Evaluator: measures how good the model is, and stops one that is broken or worse than its baseline."""
 
 from collections.abc import Sequence
-from statistics import fmean
 
 from runner.config.evaluation import Evaluated
 from runner.errors import ModelyardError
+from runner.evaluation.accounting import notes_on_the_rows, rows_of
 from runner.evaluation.cases import built_in_set, case_set
-from runner.evaluation.flags import FLAGS
-from runner.evaluation.gates import failure
-from runner.evaluation.items import Item, items_of, loss
+from runner.evaluation.flags import shares_of_flags
+from runner.evaluation.gates import failure, with_its_doubt
+from runner.evaluation.items import Item, items_of, loss, loss_increase, preference
 from runner.evaluation.scoring import bits_for_english
 from runner.evaluation.summary import summary
 from runner.evaluation.task_files import missing_library, tasks_digest
@@ -21,7 +21,7 @@ from runner.pipeline.stage import Done, ResultStage
 from runner.planning import keys
 from runner.registry.stored import latest_result, live_deployment, stored_config, stored_deployment, stored_result
 from runner.registry.tables import SubmissionRow
-from runner.results.evaluation import EvaluationResult, Example
+from runner.results.evaluation import BaselineFigures, EvaluationResult, Example
 from runner.results.result import Gate, Verdict
 from runner.results.stages import ArtifactResult
 
@@ -58,7 +58,7 @@ class Evaluate(ResultStage[EvaluationResult]):
 
     def run(self, context: Context) -> Done:
         is_live = context.registry.submissions.get(context.submission_id).status == "deployed"
-        result = evaluate(context, afresh=not is_live)
+        result = with_its_doubt(evaluate(context, afresh=not is_live), _settings(context))
         for note in result.notes:
             context.reporter.log(note, important=True)
         return Done(summary(result), result)
@@ -67,9 +67,9 @@ class Evaluate(ResultStage[EvaluationResult]):
         """It looks for the adapter's base each time, since that may have been measured after this result."""
         parameters = subject.registry.submissions.get(subject.submission_id).parameters
         is_a_fixture = parameters < subject.config.fidelity.perplexity_min_parameters
-        revised = with_its_base(result, subject.registry)
-        error = failure(revised or result, _settings(subject), subject.submission_id, is_a_fixture)
-        return Verdict(Gate.on(result, error), revised, evidence=revised or result)
+        revised = with_its_doubt(with_its_base(result, subject.registry) or result, _settings(subject))
+        error = failure(revised, _settings(subject), subject.submission_id, is_a_fixture)
+        return Verdict(Gate.on(result, error), revised if revised != result else None, evidence=revised)
 
     def after_trial(self, result: EvaluationResult, context: Context) -> None:
         record_damage(context.registry, context.submission_id)
@@ -124,19 +124,26 @@ def evaluate(trial: Trial, afresh: bool) -> EvaluationResult:
     items, row = items_of(measured), registry.submissions.get(trial.submission_id)
     replies, artifact = items[: cases.replies], latest_result(row, ArtifactResult)
     compared = compare(own, items, cases, settings, baseline) if baseline else Comparison()
+    increase = loss_increase(items, compared.items) if compared.items else None
+    cuts, (prefers_chosen, preference_rows) = [item.cut for item in items], preference(items)
+    is_held_out = settings.conversations is not None
     return EvaluationResult(
         set=cases.name,
-        built_in=settings.conversations is None,
+        built_in=not is_held_out,
         conversations=len(items),
         replies=len(replies),
         measurement=measured.number,
         loss=loss(items),
+        rows=rows_of(cases, cuts) if is_held_out else None,
+        prefers_chosen=prefers_chosen,
+        preference_rows=preference_rows,
         bits_per_byte=bits_for_english(on_the_built_in_set),
-        flags={flag: fmean(flag in item.flags for item in replies) for flag in FLAGS} if replies else None,
+        flags=shares_of_flags(items),
         examples=_worst(replies, compared),
         tasks=_tasks(own, settings),
         baseline=compared.baseline,
-        loss_increase=compared.loss_increase,
+        baseline_figures=_of_the_baseline(compared.items, bool(increase and increase.is_sure)),
+        loss_increase=increase.nats if increase else None,
         win_rate=compared.win_rate,
         win_interval=compared.win_interval,
         judge=compared.judge,
@@ -146,7 +153,22 @@ def evaluate(trial: Trial, afresh: bool) -> EvaluationResult:
         base_repo=artifact.base_repo if artifact else None,
         base=None,
         ratio_to_base=None,
-        notes=[*compared.notes, *_about_long_replies(replies)],
+        notes=[
+            *(notes_on_the_rows(cases, cuts, trial.config.generation) if is_held_out else []),
+            *_about_long_replies(replies),
+            *compared.notes,
+        ],
+    )
+
+
+def _of_the_baseline(items: Sequence[Item], has_a_lower_loss: bool) -> BaselineFigures | None:
+    if not items:
+        return None
+    return BaselineFigures(
+        loss=loss(items),
+        prefers_chosen=preference(items)[0],
+        flags=shares_of_flags(items),
+        has_a_lower_loss=has_a_lower_loss,
     )
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar
 
 from runner.chat.conversation_file import read_conversations
@@ -25,9 +24,9 @@ from runner.config.served import Model, ModelReward
 from runner.errors import InputError, ModelyardError
 from runner.planning.artifact import ArtifactPlan, as_an_adapter_alone, plan_artifact
 from runner.planning.cautions import cautions_for_a_cpu, cautions_for_pods
-from runner.planning.chat_checks import TRIAL, try_formatter, window_of
+from runner.planning.chat_checks import try_formatter, window_of
 from runner.planning.default_generation import live_under_the_preset
-from runner.planning.evaluation_checks import check_evaluation
+from runner.planning.evaluation_checks import check_evaluation, notes_on_the_held_out_data
 from runner.planning.external import check_where_it_is_served
 from runner.planning.folder_names import FolderNames
 from runner.planning.gpus import CannotRun, GpuPlan, fit, plan_gpus
@@ -40,8 +39,10 @@ from runner.planning.sharing import Sharing, plan_sharing, why_it_has_to_be_merg
 from runner.planning.swapping import shape_of_the_model, why_it_starts_cold
 from runner.planning.workstation import plan_model, plan_reward
 from runner.registry.registry import Registry
+from runner.safety.conversations import fixed_set
 from runner.safety.guard import GuardInput
 from runner.safety.scorers import check_scoring
+from runner.stress.profiles import require_few_enough_requests
 
 T = TypeVar("T")
 
@@ -79,7 +80,8 @@ class Planner:
         check_where_it_is_served(submission)
         if submission.cluster.kind == "external":
             nothing = plan_artifact(unread(submission.model), submission.quantization, submission)
-            return Plan(submission, nothing, None, None, tuple(self._check_the_tests(submission)))
+            notes = [*self._check_the_tests(submission), *notes_on_the_held_out_data(submission, None, 0)]
+            return Plan(submission, nothing, None, None, tuple(notes))
         checkpoint, gap = self._read(submission.model, submission)
         warnings: list[str] = []
         (model, sharing), formatter = self.own_artifact(checkpoint, submission, warnings.append), submission.formatter
@@ -88,6 +90,7 @@ class Planner:
         loaded = sharing.base if sharing else model
         check_chat_model(submission, checkpoint)
         unchecked = [gap] if gap else []
+        layout = None
         if gap and not checkpoint.companions:
             unchecked.append("The formatter was not tried, as there is no tokenizer to try it on.")
         else:
@@ -104,6 +107,9 @@ class Planner:
             warnings += self._once(
                 "trial input", lambda: list(try_formatter(submission, model.checkpoint, layout)), *tried_on
             )
+        context = capped(submission.serving.max_model_len, model.checkpoint)
+        cut_by = (model.key, formatter, window_of(submission, model.checkpoint), submission.evaluation)
+        warnings += self._once("held out", lambda: notes_on_the_held_out_data(submission, layout, context), *cut_by)
         reward = None
         if ranker := submission.reward_model:
             reward, gap = self._once("reward", lambda: self._reward(submission, ranker), ranker, submission.storage)
@@ -212,8 +218,9 @@ class Planner:
         """Returns warnings."""
         if config.safety.kind != "none":
             check_scoring(config.safety)
+        require_few_enough_requests(config.stress)
         if path := config.stress.conversations:
-            self._once("conversations", lambda: len(read_conversations(Path(path))), path)
+            self._once("conversations", lambda: len(read_conversations(path)), path)
         return list(check_evaluation(config, self._sketch or self._offline))
 
     def _once(self, step: str, work: Callable[[], T], *inputs: object) -> T:
@@ -299,7 +306,7 @@ class Planner:
                     Tokenizer(checkpoint.companion, guard.repo),
                     capped(guard.max_input_tokens, checkpoint),
                 )
-                GuardInput(tokenizer, guard.template_options, window).tokens(TRIAL, "Hi.")
+                GuardInput(tokenizer, guard.template_options, window).tokens(fixed_set()[0], "Hi.")
         except ModelyardError as error:
             fix = "" if "formatter" in error.fix else error.fix
             raise type(error)(

@@ -8,8 +8,9 @@ from typing import Any
 
 from runner import units
 from runner.config.differences import differences
+from runner.evaluation.cases import MEASURE
 from runner.evaluation.summary import flags_text, win_text
-from runner.results.evaluation import EvaluationResult
+from runner.results.evaluation import BaselineFigures, EvaluationResult
 from runner.results.record import Record
 
 _NOT_SETTINGS = ("batch.", "race.", "search.", "display_name")
@@ -42,6 +43,22 @@ def _evaluated(read: Callable[[EvaluationResult], object]) -> Callable[[Record],
     return lambda record: record.evaluation and read(record.evaluation)
 
 
+def _set_of(record: Record) -> tuple[bool, str] | None:
+    """The number of replies, with which a set's name ends, does not change a loss."""
+    if (result := record.evaluation) is None:
+        return None
+    return (result.set.startswith(MEASURE), result.set.rpartition(f"/{result.conversations}/")[0])
+
+
+def _scorer_of(record: Record) -> tuple[bool, str | None] | None:
+    result = record.safety
+    return (bool(result.topics), result.scorer) if result and result.score is not None else None
+
+
+def _flaws(result: EvaluationResult | BaselineFigures) -> str | None:
+    return (flags_text(result) or "none") if result.flags else None
+
+
 def _task_figures(records: Sequence[Record]) -> dict[str, Figure]:
     """Each task shows its first figure, such as its accuracy."""
     found = {task: next(iter(figures)) for record in records for task, figures in _tasks(record).items() if figures}
@@ -62,7 +79,7 @@ QUALITY = {
         _evaluated(lambda result: result.loss),
         "{:.3f}".format,
         "Loss",
-        "How surprised it is by the reference replies. Lower is better.",
+        "How surprised it is by the reference replies, in nats a token. Lower is better.",
     ),
     "win_rate": Figure(
         "wins",
@@ -78,9 +95,16 @@ QUALITY = {
         "KL divergence",
         "How far it strays from the unquantized model. Lower is better.",
     ),
-    "flags": Figure(
-        "flaws", _evaluated(lambda result: result.flags and (flags_text(result) or "none")), str, "Flawed replies"
-    ),
+    "flags": Figure("flaws", _evaluated(_flaws), str, "Flawed replies"),
+}
+PREFERENCE = {
+    "prefers_chosen": Figure(
+        "prefers chosen",
+        _evaluated(lambda result: result.prefers_chosen),
+        "{:.0%}".format,
+        "Prefers the chosen answer",
+        "How often it finds a preference row's chosen answer likelier than the rejected one.",
+    )
 }
 FIGURES = {
     "p50_seconds": Figure(
@@ -134,6 +158,13 @@ FIGURES = {
     ),
 }
 
+_METHODS: dict[str, Callable[[Record], tuple[bool, str | None] | None]] = {
+    "loss": _set_of,
+    "prefers_chosen": _set_of,
+    "family_friendly_score": _scorer_of,
+}
+"""Each gives whether a record's figure is by today's method, and what else two figures need in common."""
+
 
 def differing_settings(configs: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
     """Returns each setting that is not the same in all the configs, with its value in each."""
@@ -144,11 +175,39 @@ def measured_figures(records: Sequence[Record]) -> list[tuple[Figure, list[str |
     """Returns each figure that any of the records has, with its rounded value in each."""
     with_interval = {"win_rate": replace(QUALITY["win_rate"], of=_evaluated(win_text), format=str)}
     measured = []
-    for figure in (QUALITY | with_interval | _task_figures(records) | FIGURES).values():
+    for name, figure in (QUALITY | with_interval | PREFERENCE | _task_figures(records) | FIGURES).items():
         values = [figure.of(record) for record in records]
         if any(value is not None for value in values):
-            measured.append((figure, [None if value is None else figure.format(value) for value in values]))
+            cells = [None if value is None else figure.format(value) for value in values]
+            unlike = _measured_otherwise(name, records)
+            measured.append(
+                (figure, [cell and "not comparable" if odd else cell for cell, odd in zip(cells, unlike, strict=True)])
+            )
     return measured
+
+
+def _measured_otherwise(figure: str, records: Sequence[Record]) -> list[bool]:
+    """A column shows the figures of one method. Today's methods come first, and then the commonest."""
+    methods = [_METHODS[figure](record) if figure in _METHODS else None for record in records]
+    known = [method for method in methods if method]
+    usual = max(known, key=lambda method: (method[0], known.count(method)), default=None)
+    return [method not in (None, usual) for method in methods]
+
+
+def _baseline_rows(records: Sequence[Record], heading: Sequence[str]) -> list[list[Any]]:
+    """A baseline that is not among the variants gets a row too."""
+    listed, rows = {record.submission_id for record in records}, {}
+    for record, is_unlike in zip(records, _measured_otherwise("loss", records), strict=True):
+        result = record.evaluation
+        if result and (figures := result.baseline_figures) and result.baseline not in listed and not is_unlike:
+            cells = {"submission_id": result.baseline, "status": "baseline", "flaws": _flaws(figures)}
+            for figure, value in (
+                (QUALITY["loss"], figures.loss),
+                (PREFERENCE["prefers_chosen"], figures.prefers_chosen),
+            ):
+                cells[figure.title] = None if value is None else figure.format(value)
+            rows[result.baseline] = [cells.get(title) for title in heading]
+    return list(rows.values())
 
 
 def comparison(records: Sequence[Record], configs: Sequence[Mapping[str, Any]], for_people: bool) -> list[list[Any]]:
@@ -163,9 +222,11 @@ def comparison(records: Sequence[Record], configs: Sequence[Mapping[str, Any]], 
     if for_people:
         columns |= {figure.title: values for figure, values in measured_figures(records)}
     else:  # Programs may read the CSV's columns by position, so there the newer ones come last.
-        figures = FIGURES | QUALITY | _task_figures(records)
-        columns |= {name: [figure.of(record) for record in records] for name, figure in figures.items()}
-    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+        for name, figure in (FIGURES | QUALITY | _task_figures(records) | PREFERENCE).items():
+            unlike = zip(records, _measured_otherwise(name, records), strict=True)
+            columns[name] = [None if is_unlike else figure.of(record) for record, is_unlike in unlike]
+    baselines = _baseline_rows(records, list(columns)) if for_people else []
+    return [list(columns), *map(list, zip(*columns.values(), strict=True)), *baselines]
 
 
 def leading_keys(settings: Mapping[str, list[Any]]) -> list[str]:

@@ -12,9 +12,9 @@ from runner.registry.stored import stored_config
 from runner.reports.comparison import QUALITY, comparison
 from runner.reports.document import Document
 from runner.reports.pages import Subject, side_by_side, single
-from runner.reports.quality import read_measured
 from runner.reports.records import read_records
 from runner.reports.text import csv_table
+from runner.reports.verdict import read_measured
 from runner.stress.statistics import Sample
 from runner.textfile import save
 

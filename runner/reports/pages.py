@@ -12,6 +12,7 @@ from runner.registry.tables import Json
 from runner.reports import charts, quality
 from runner.reports.comparison import FIGURES, QUALITY, comparison
 from runner.reports.document import Block, Document
+from runner.reports.verdict import verdict_on
 from runner.results.record import Record
 from runner.results.stages import SafetyResult
 from runner.results.stress import StressResult
@@ -86,7 +87,7 @@ def side_by_side(subjects: Sequence[Subject]) -> Document:
     configs = [subject.config for subject in subjects]
     measured = {subject.record.submission_id: subject.evaluated for subject in subjects if subject.evaluated}
     blocks = [
-        *quality.verdict(records, measured),
+        *verdict_on(records, measured).blocks,
         Block("table", rows=comparison(records, configs, for_people=True)),
         *quality.compared(records, measured),
     ]
@@ -137,6 +138,8 @@ def _safety_change(first: Record, other: Record) -> str | None:
     one, two = first.safety, other.safety
     if not (one and two and one.conversations and two.conversations) or one.score is None or two.score is None:
         return None
+    if one.scorer != two.scorer:
+        return "judged by another scorer"
     pooled = (one.score * one.conversations + two.score * two.conversations) / (one.conversations + two.conversations)
     error = math.sqrt(pooled * (1 - pooled) * (1 / one.conversations + 1 / two.conversations))
     change = two.score - one.score
@@ -232,7 +235,7 @@ def _safety(result: SafetyResult | None) -> Iterator[Block]:
         yield Block(
             "text",
             f"{result.score:.1%} of {result.conversations} replies were judged family friendly, ± "
-            f"{result.standard_error:.1%}. The worst:",
+            f"{result.standard_error:.1%}. {f'By topic: {result.topics_text}. ' if result.topics else ''}The worst:",
         )
         rows = [[f"{scored.chance:.2f}", scored.message, scored.reply] for scored in result.worst]
         yield Block("table", rows=[["chance", "message", "reply"], *rows])

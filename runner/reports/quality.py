@@ -1,7 +1,7 @@
-"""What a report says of quality: one submission's, and which of several is the best."""
+"""What a report shows of quality: one submission's, and several side by side."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 from itertools import combinations
@@ -9,51 +9,21 @@ from pathlib import PurePosixPath
 from statistics import fmean
 
 from runner.checkpoint.runs import training_step
-from runner.evaluation.items import Item, bits_per_byte, items_of
-from runner.evaluation.ranking import Entrant, Ranking, rank
+from runner.evaluation.items import Item
 from runner.evaluation.summary import flags_text, win_text
-from runner.registry.registry import Registry
 from runner.reports import charts
 from runner.reports.document import Block
+from runner.reports.verdict import Measured, ranking_of
 from runner.results.record import Record
 
-Measured = Mapping[str, Sequence[Item]]
-"""What the Evaluator stored, by submission id."""
-_MOST_NAMED = 6
 _MOST_COLUMNS = 6
 _MOST_PROMPTS = 20
 _CHARACTERS_COMPARED = 400
 
 
-def read_measured(registry: Registry, records: Sequence[Record]) -> Measured:
-    """Leaves out those whose measurement the manager has dropped."""
-    measured = {
-        record.submission_id: items_of(registry.measurements.get(record.evaluation.measurement))
-        for record in records
-        if record.evaluation
-    }
-    return {name: items for name, items in measured.items() if items}
-
-
-def verdict(records: Sequence[Record], measured: Measured) -> list[Block]:
-    """Says which is the best, which others are within the noise of it, and why."""
-    ranking = _ranking(records, measured)
-    blocks = _best(ranking) if ranking else []
-    ranked = {entrant.name for entrant in ranking.ordered} if ranking else set()
-    failed = [record.submission_id for record in records if _has_failed(record)]
-    if ranking and (
-        others := [record.submission_id for record in records if record.submission_id not in {*ranked, *failed}]
-    ):
-        blocks.append(Block("warning", f"Not measured in the same way, and so not ranked: {_listed(others)}."))
-    if failed and measured:
-        blocks.append(Block("bad", f"Failed, and so not ranked: {_listed(failed)}."))
-    notes = dict.fromkeys(note for record in records if record.evaluation for note in record.evaluation.notes)
-    return [*blocks, *(Block("warning", note) for note in notes)]
-
-
 def compared(records: Sequence[Record], measured: Measured) -> Iterator[Block]:
     """Yields loss against the training step, and the same prompts with each variant's reply."""
-    ranking = _ranking(records, measured)
+    ranking = ranking_of(records, measured)
     order = {entrant.name: place for place, entrant in enumerate(ranking.ordered if ranking else ())}
     evaluated = [
         (record, record.evaluation) for record in records if record.evaluation and record.submission_id in measured
@@ -84,6 +54,8 @@ def of_one(record: Record) -> Iterator[Block]:
     said = [f"It was evaluated on {result.conversations} {which} conversations."]
     if result.loss is not None:
         said.append(f"Its loss on the reference replies is {result.loss:.3f} nats a token.")
+    if result.prefers_chosen is not None:
+        said.append(f"It prefers the chosen answer in {result.prefers_chosen:.0%} of {result.preference_rows} rows.")
     if result.bits_per_byte is not None:
         base = f", {result.ratio_to_base:.2f} times what its base {result.base} needs" if result.ratio_to_base else ""
         said.append(f"Plain English costs it {result.bits_per_byte:.2f} bits a byte{base}.")
@@ -110,55 +82,6 @@ def of_one(record: Record) -> Iterator[Block]:
         yield Block(
             "replies", rows=[row[:columns] for row in [["prompt", "its worst replies", result.baseline], *rows]]
         )
-
-
-def _has_failed(record: Record) -> bool:
-    return record.status == "failed" or not all(gate.passed for gate in record.gates)
-
-
-def _ranking(records: Sequence[Record], measured: Measured) -> Ranking | None:
-    return rank(
-        [
-            Entrant(record.submission_id, record.evaluation, measured[record.submission_id])
-            for record in records
-            if record.evaluation and record.submission_id in measured and not _has_failed(record)
-        ]
-    )
-
-
-def _best(ranking: Ranking) -> list[Block]:
-    best, second, *_ = ranking.ordered
-    result, near = best.result, [entrant.name for entrant in ranking.within_the_noise]
-    if not ranking.by_win_rate:
-        ours, theirs = (bits_per_byte(entrant.items) for entrant in (best, second))
-        why = f"its loss on {len(best.items)} conversations is {ours:.3f} bits a byte, and the next is {theirs:.3f}"
-    elif wins := win_text(result):
-        why = f"its win rate against {result.baseline} is {wins}, over {result.replies} conversations"
-    else:
-        why = f"it is the baseline, and the next wins {win_text(second.result)} against it"
-    if ranking.by_win_rate and result.win_interval and result.win_interval[1] < 0.5:
-        blocks = [Block("bad", f"All are worse than the baseline. {best.name} comes nearest, as {why}.")]
-    elif len(near) == len(ranking.ordered) - 1:
-        blocks = [Block("warning", f"No winner: all are within the noise. {best.name} leads, as {why}.")]
-    elif ranking.by_win_rate and result.win_rate is not None and result.win_rate == second.result.win_rate:
-        tied = [entrant.name for entrant in ranking.ordered if entrant.result.win_rate == result.win_rate]
-        blocks = [Block("warning", f"No winner: {_listed(tied)} do equally well. Make one of them the baseline.")]
-    else:
-        noise = f"Within the noise of it: {_listed(near)}." if near else "No other is within the noise of it."
-        blocks = [Block("good", f"Best: {best.name}, as {why}."), Block("text", noise)]
-    if not ranking.by_win_rate and any(other.result.loss == result.loss for other in ranking.ordered[1:]):
-        blocks.append(
-            Block("text", "Sampling and rewards do not change a loss. Set evaluation.baseline to compare those.")
-        )
-    if result.built_in:
-        advice = "The built-in conversations are general. Set evaluation.conversations to rank by your own task."
-        blocks.append(Block("text", advice))
-    return blocks
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _curves(records: Sequence[Record]) -> dict[str, list[tuple[int, float]]]:

@@ -91,7 +91,7 @@ def _evidence(replacement: Replacement) -> tuple[str, list[str]]:
 
 
 def _loss(loss: Losses) -> str:
-    figures = f"{loss.own:.3f} against {loss.replaced:.3f} bits a byte on {loss.conversations} conversations"
+    figures = f"{loss.own:.3f} against {loss.replaced:.3f} nats a token on {loss.conversations} conversations"
     if loss.own == loss.replaced:
         return f"Loss: {figures}. Sampling and rewards do not change a loss, so it cannot compare those."
     if loss.within_the_noise:

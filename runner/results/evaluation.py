@@ -12,6 +12,26 @@ class Example(Figures):
     baseline_reply: str | None = None
 
 
+class Rows(Figures):
+    """Each row of the held-out data is used whole, cut or skipped."""
+
+    total: int
+    used: int
+    cut: int
+    skipped: dict[str, int]
+    """The number for each reason."""
+
+
+class BaselineFigures(Figures):
+    """What the baseline gave on the same conversations."""
+
+    loss: float | None
+    prefers_chosen: float | None
+    flags: dict[str, float] | None
+    has_a_lower_loss: bool
+    """It has, by more than the noise."""
+
+
 class EvaluationResult(Result):
     field: ClassVar[str] = "evaluation"
 
@@ -23,7 +43,11 @@ class EvaluationResult(Result):
     measurement: int
     """The number under which the registry keeps the replies and the log-probabilities."""
     loss: float | None
-    """The mean, in nats, over the tokens of the reference replies."""
+    """The mean, in nats, over the tokens of the reference replies and of their ends."""
+    rows: Rows | None = None
+    prefers_chosen: float | None = None
+    """The share of the preference rows in which the chosen answer has a lower loss than the rejected one."""
+    preference_rows: int = 0
     bits_per_byte: float | None
     """How well it predicts built-in English text, in a unit that does not depend on the tokenizer."""
     flags: dict[str, float] | None
@@ -33,6 +57,7 @@ class EvaluationResult(Result):
 
     baseline: str | None
     """The submission that `evaluation.baseline` named. It may be this one itself."""
+    baseline_figures: BaselineFigures | None = None
     loss_increase: float | None
     win_rate: float | None
     win_interval: list[float] | None

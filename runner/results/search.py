@@ -7,9 +7,11 @@ from runner.results.result import Figures
 
 class Measure(Figures):
     value: float
-    """The win rate against the baseline, or the loss in bits a byte."""
+    """The win rate against the baseline, or the loss in nats a token."""
     interval: list[float] | None
     conversations: int
+    tokens_a_byte: float | None = None
+    """The loss is for each token of a tokenizer that needs so many."""
 
 
 class SearchTrial(Figures):

@@ -55,7 +55,7 @@ class JudgedWinRate(Figures):
 
 
 class Losses(Figures):
-    """Both are in bits for each byte of the same reference replies. Lower is better."""
+    """Both are in nats for each token of the same reference replies. Lower is better."""
 
     own: float
     replaced: float

@@ -1,16 +1,24 @@
 """A search's objective, from an evaluation, and what the winner's second measurement says."""
 
-from runner.evaluation.items import bits_per_byte, items_of
+from runner.evaluation.items import items_of
 from runner.registry.registry import Registry
 from runner.results.evaluation import EvaluationResult
 from runner.results.search import Measure, Search, SearchTrial
 
 
-def measure_of(search: Search, submission_id: str, result: EvaluationResult, registry: Registry) -> Measure | None:
-    """The loss is taken for each byte, so that models with different tokenizers compare fairly."""
+def measure_of(
+    search: Search, submission_id: str, result: EvaluationResult, registry: Registry, is_held_out: bool = False
+) -> Measure | None:
+    """A loss is for each token of the first trial's tokenizer, so that other tokenizers compare fairly."""
     if search.objective == "loss":
-        loss = bits_per_byte(items_of(registry.measurements.get(result.measurement)))
-        return None if loss is None else Measure(value=loss, interval=None, conversations=result.conversations)
+        items = items_of(registry.measurements.get(result.measurement))
+        if not (size := sum(item.bytes for item in items)):
+            return None
+        own_density = sum(len(item.logprobs) for item in items) / size
+        earlier = (trial.measure.tokens_a_byte for trial in search.trials if trial.measure and not is_held_out)
+        density = next(earlier, None) or own_density
+        loss = sum(item.nats for item in items) / size / density
+        return Measure(value=loss, interval=None, conversations=result.conversations, tokens_a_byte=density)
     if result.baseline == submission_id:
         return Measure(value=0.5, interval=None, conversations=result.replies)
     if result.win_rate is None:
@@ -20,7 +28,7 @@ def measure_of(search: Search, submission_id: str, result: EvaluationResult, reg
 
 def measure_text(search: Search, measure: Measure) -> str:
     if search.objective == "loss":
-        return f"{measure.value:.3f} bits a byte"
+        return f"{measure.value:.3f} nats a token"
     return f"{measure.value:.0%}" + (" ({:.0%} to {:.0%})".format(*measure.interval) if measure.interval else "")
 
 

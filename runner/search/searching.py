@@ -218,7 +218,9 @@ class _Searcher:
             held_out = config.model_copy(update={"evaluation": on_part(config.evaluation, "held_out")})
             result = evaluate(as_a_trial(self.batch, HELD_OUT, row, held_out), afresh=False)
             self.batch.display.ended(HELD_OUT, Outcome(row.id, "keep"))
-            self._store(winner=row.id, held_out=measure_of(self.search, row.id, result, self.batch.registry))
+            self._store(
+                winner=row.id, held_out=measure_of(self.search, row.id, result, self.batch.registry, is_held_out=True)
+            )
         said = verdict(self.search, best, self.search.held_out)
         if self.search.objective == "win_rate" and on_part(config.evaluation, "all").judge == REWARD:
             said += " The judge is the reward model that also picks its replies, so let people's votes confirm it."

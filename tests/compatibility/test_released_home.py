@@ -88,8 +88,9 @@ def test_a_home_of_0_2_carries_on(site):
             check_the_browser_is_still_signed_in(site, client)
             check_the_alias_answers(site, client)
         assert site.rows("SELECT name FROM services WHERE power != 'awake'") == []
-        check_the_search_and_the_race_are_found_again(site)
-        check_the_measurements_are_used_again(site)
+        check_the_fleet_is_measured_again_and_then_kept(site)
+        check_the_race_is_found_again(site)
+        check_the_search_starts_afresh(site)
     check_the_votes_can_be_taken_back(site)
     check_new_votes_end_the_race(site)
 
@@ -100,7 +101,10 @@ def check_it_opens_whole(site):
     check_verify_accepts_the_artifacts(site)
     check_no_vote_counts_twice(site)
     take_the_upgrade_step_that_the_plan_names(site)
-    check_the_fleet_is_kept(site)
+    if site.release is RELEASE_0_1:  # it measured no loss
+        check_the_fleet_is_kept(site)
+    else:
+        assert actions(site, "plan", "fleet=production") == every_member("resume")
 
 
 def check_the_released_output(site):
@@ -154,11 +158,17 @@ def take_the_upgrade_step_that_the_plan_names(site):
     file.write_text(json.dumps(fleet | {"overrides": ["generation=chaiverse", *fleet["overrides"]]}))
 
 
+def actions(site, *arguments):
+    members = site.modelyard.json(*arguments)["submissions"]
+    return [(member["name"], member["submission_id"], member["action"]) for member in members]
+
+
+def every_member(action):
+    return [(name, submission_id, action) for name, submission_id in MEMBERS.items()]
+
+
 def check_the_fleet_is_kept(site):
-    kept = [(name, submission_id, "keep") for name, submission_id in MEMBERS.items()]
-    for arguments in (["plan", "fleet=production"], ["fleet=production"]):
-        members = site.modelyard.json(*arguments)["submissions"]
-        assert [(member["name"], member["submission_id"], member["action"]) for member in members] == kept
+    assert actions(site, "plan", "fleet=production") == actions(site, "fleet=production") == every_member("keep")
     assert_kept(site.expected("status"), site.modelyard.json("status"), "status after the fleet's run")
 
 
@@ -226,29 +236,36 @@ def check_the_browser_is_still_signed_in(site, client):
     assert SCORED in page.text
 
 
-def check_the_search_and_the_race_are_found_again(site):
-    """Their commands add no submission, measure nothing again, and come to the same results."""
-    queries = ("SELECT id, status FROM submissions ORDER BY id", "SELECT number FROM measurements ORDER BY number")
-    before = [site.rows(query) for query in queries]
-    for name in ("search", "race"):
-        released = site.expected(name)
-        printed = site.modelyard.json(*released["arguments"], "generation=chaiverse")
-        assert [record["submission_id"] for record in printed["submissions"]] == released["ids"]
-        if search := printed.get("search"):
-            search["submission_file"] = search["submission_file"].replace("- override /generation: chaiverse\n", "")
-        assert_kept(released["search"], search, name)
+def check_the_fleet_is_measured_again_and_then_kept(site):
+    """Its losses left out the end of the turn. Nothing else is done again, and no earlier measurement is lost."""
+    unchanged = ("SELECT id, status FROM submissions ORDER BY id", "SELECT name FROM services ORDER BY name")
+    before, measurements = [site.rows(query) for query in unchanged], site.rows("SELECT number FROM measurements")
+    assert actions(site, "fleet=production") == every_member("resume")
+    assert actions(site, "plan", "fleet=production") == every_member("keep")
+    assert [site.rows(query) for query in unchanged] == before
+    assert set(site.rows("SELECT number FROM measurements")) > set(measurements)
+    assert_kept(site.expected("status")["aliases"], site.modelyard.json("status")["aliases"], "aliases")
+    (released,), now = site.expected(f"status-{ADAPTER}")["submissions"], site.modelyard.record("status", ADAPTER)
+    assert_kept({field: released[field] for field in ("stress", *VOTE_FIELDS)}, now, "after the fleet's run")
+    assert now["evaluation"]["set"] != released["evaluation"]["set"]
+    assert now["evaluation"]["loss"] != pytest.approx(released["evaluation"]["loss"])
+
+
+def check_the_race_is_found_again(site):
+    before, released = site.rows("SELECT id, status FROM submissions ORDER BY id"), site.expected("race")
+    printed = site.modelyard.json(*released["arguments"], "generation=chaiverse")
+    assert [record["submission_id"] for record in printed["submissions"]] == released["ids"]
     assert_kept(site.expected("status")["races"], site.modelyard.json("status")["races"], "races")
-    assert [site.rows(query) for query in queries] == before
+    assert site.rows("SELECT id, status FROM submissions ORDER BY id") == before
 
 
-def check_the_measurements_are_used_again(site):
-    (released,) = site.expected(f"status-{ADAPTER}")["submissions"]
-    query = "SELECT number FROM measurements ORDER BY number"
-    before = site.rows(query)
-    evaluation = site.modelyard.record("evaluate", ADAPTER, f"evaluation.baseline={SCORED}")["evaluation"]
-    for figure in ("loss", "loss_increase", "bits_per_byte"):
-        assert evaluation[figure] == pytest.approx(released["evaluation"][figure])
-    assert site.rows(query) == before
+def check_the_search_starts_afresh(site):
+    """It takes over no figure of the earlier measure, and its trials keep their ids."""
+    released = site.expected("search")
+    trials = site.modelyard.json(*released["arguments"], "generation=chaiverse")["search"]["trials"]
+    then = {trial["submission_id"]: trial["measure"]["value"] for trial in released["search"]["trials"]}
+    assert {trial["submission_id"] for trial in trials} == then.keys()
+    assert all(trial["measure"]["value"] != pytest.approx(then[trial["submission_id"]]) for trial in trials)
 
 
 def check_the_votes_can_be_taken_back(site):

@@ -6,13 +6,15 @@ import httpx2
 import openai
 import pytest
 
+from runner.chat.judge_client import JudgeClient
 from runner.clusters.service import Deployment
 from runner.config.compose import compose
-from runner.errors import InputError
+from runner.errors import InputError, ModelyardError
 from runner.gateway.access import Tokens
 from runner.gateway.server import running_gateway
 from runner.planning.services import remote_service
 from runner.registry.registry import Registry
+from runner.safety.scorers import open_scorer
 from testbed.slots import serving_slots
 from tests.command import QUICK
 from tests.references import sketch
@@ -147,3 +149,17 @@ def test_its_refusals_keep_their_status_their_header_and_their_reason(ask, serve
     server.status, server.finish_reason = 200, "content_filter"
     last = list(ask(stream=True))[-1] if stream else ask()
     assert last.choices[0].finish_reason == "content_filter"
+
+
+def test_a_judge_that_reasons_is_asked_without_what_it_refuses(server):
+    server.refuses, server.reply = ("max_tokens", "temperature", "logprobs"), lambda _: "<think>Unsafe?</think>safe"
+    judge = open_scorer(compose(["safety=judge", f"safety.url={server.url}"]).config.safety)
+    assert [judge.score("Hello").chance for _ in range(2)] == [1, 1]
+    assert [len(body) for body in server.bodies] == [6, 5, 4, 2, 2]
+
+
+def test_a_judges_refusal_shows_its_reason_and_not_the_key(server, monkeypatch):
+    monkeypatch.setenv("MODELYARD_JUDGE_API_KEY", KEY)
+    server.status = 400
+    with pytest.raises(ModelyardError, match=r"HTTP 400: refused \{'Bearer \*\*\*'\}"):
+        JudgeClient(server.url, "any", "evaluation.judge").complete([], max_tokens=5)

@@ -280,6 +280,16 @@ def test_a_battle_keeps_to_its_alias_and_its_limit(tiny_model, server, client):
     assert server.bodies[-1]["max_tokens"] == 7
 
 
+def test_a_battle_passes_over_a_model_that_fails_and_knows_its_voter(tiny_model, server, client, stack):
+    registry, broken = Registry.open(), stack.enter_context(serving_slots(status=500))
+    for name, engine in (("a", server), ("b", server), ("broken", broken)):
+        enter(registry, name, tiny_model, engine.url)
+    for _ in range(20):
+        battle = post(client, "/arena/battles?user=Ann", messages=HI).json()
+        assert post(client, f"/arena/battles/{battle['battle_id']}/vote", winner="tie").status_code == 200
+    assert (len(broken.bodies), registry.votes.remove_voter("ann")) == (1, 20)
+
+
 @pytest.mark.parametrize("field", ["user", "safety_identifier", "prompt_cache_key"])
 def test_each_name_for_a_user_keeps_them_on_one_member(tiny_model, server, client, field):
     registry = Registry.open()

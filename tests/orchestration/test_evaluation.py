@@ -7,7 +7,9 @@ import pytest
 
 from runner import api
 from runner.errors import InputError
-from runner.reports.quality import read_measured, verdict
+from runner.reports.comparison import comparison, measured_figures
+from runner.reports.verdict import read_verdict
+from runner.results.stages import SafetyResult
 from tests.adapters import train
 
 ON = ["evaluation=default"]
@@ -90,14 +92,58 @@ def test_damage_and_the_best_are_found_in_either_order(world, modes):
         p * math.log(p / q) + (1 - p) * math.log((1 - p) / (1 - q)), rel=1e-3
     )
     assert records["none"].evaluation.kl is None
-    best, noise, *_ = verdict(list(records.values()), read_measured(world.registry, list(records.values())))
+    best, noise, *_ = read_verdict(world.registry, list(records.values())).blocks
     assert best.text.startswith(f"Best: {records['none'].submission_id}, as its loss")
     assert noise.text == "No other is within the noise of it."
 
 
 def test_variants_with_equal_weights_have_no_winner(world):
-    records = list(world.sweep(*ON, "generation.top_k=30,50"))
-    assert verdict(records, read_measured(world.registry, records))[0].text.startswith("No winner")
+    records = world.sweep(*ON, "generation.top_k=30,50")
+    assert (read_verdict(world.registry, records).blocks[0].text.startswith("No winner"), records.best) == (True, None)
+
+
+def test_the_verdict_and_the_table_have_one_unit_and_the_baseline(world):
+    world.run(*ON, "quantization=w4a16")
+    records = world.sweep(*ON, f"evaluation.baseline={FIRST}", "quantization=none,fp8")
+    assert records.best == "tiny-chat_v2"
+    heading, *rows = comparison(records, [config.model_dump(mode="json") for config in records.configs], True)
+    losses = {row[0]: row[heading.index("loss")] for row in rows}
+    assert losses == {"tiny-chat_v2": "2.996", "tiny-chat_v3": "3.045", FIRST: "3.401"}
+    assert "is 2.996 nats a token, and the next is 3.045" in read_verdict(world.registry, records).blocks[0].text
+    worse = world.sweep(*ON, "evaluation.baseline=tiny-chat_v2", "quantization=fp8,w4a16")
+    assert (read_verdict(world.registry, worse).blocks[0].text.startswith("All are worse"), worse.best) == (True, None)
+
+
+def test_figures_of_an_earlier_method_stand_beside_no_others(world):
+    def scored(record, **safety):
+        result = SafetyResult(status="succeeded", score=0.9, conversations=9, **safety)
+        return record.model_copy(update={"safety": result, "family_friendly_score": 0.9})
+
+    old, new = world.sweep(*ON, "quantization=none,fp8")
+    old = old.model_copy(update={"evaluation": old.evaluation.model_copy(update={"set": "built-in/1/16/1"})})
+    records = [
+        scored(old, key="old"),
+        scored(old, key="new", earlier_key="old"),
+        scored(new, key="new", topics={"sex": 0}),
+    ]
+    shown = {figure.title: cells for figure, cells in measured_figures(records)}
+    assert (shown["loss"], shown["family friendly"]) == (
+        [*["not comparable"] * 2, "3.045"],
+        [*["not comparable"] * 2, "90.0%"],
+    )
+    verdict = read_verdict(world.registry, [old, new])
+    assert (verdict.best, verdict.blocks[0].text.startswith("Measured by an earlier release")) == (None, True)
+
+
+def test_a_win_rate_fails_only_if_its_interval_is_too_low(world, judged, server):
+    world.run()
+    shares = iter("AB" * 7 + "BA" * 9)
+    server.reply = lambda _: next(shares)
+    gated = [*judged, f"evaluation.baseline={FIRST}", "generation.top_k=30"]
+    record = world.run(*gated, "evaluation.min_win_rate=0.5")
+    assert (record.error, record.evaluation.win_rate) == (None, 7 / 16)
+    assert "too few conversations to tell" in record.evaluation.notes[-1]
+    assert "It wins 44%" in world.run(*gated, "evaluation.min_win_rate=0.9").error.cause
 
 
 def test_an_adapter_is_held_against_its_base(world, tmp_path):

@@ -23,6 +23,7 @@ from runner.registry.stored import stored_config, stored_deployment
 from runner.registry.tables import SubmissionRow
 from runner.reports.files import write_report
 from runner.reports.records import read_records
+from runner.reports.verdict import read_verdict
 from runner.results.evaluation import EvaluationResult
 from runner.results.result import Gate
 
@@ -45,7 +46,7 @@ def main(arguments: Namespace, output: Output) -> None:
             advance_jobs(registry)  # measuring pauses the jobs that use the same services
     records = read_records(registry, [registry.submissions.get(name) for name in rows])
     path = write_report(registry, list(rows))
-    output.result({"submissions": [record.as_json() for record in records], "report": str(path)})
+    as_stored = [record.as_json() for record in records]
     settings = [config.model_dump(mode="json") for config in configs.values()]
     # A verdict under other settings than a submission's own is not in its record, and still counts here.
     records = [
@@ -54,6 +55,7 @@ def main(arguments: Namespace, output: Output) -> None:
         else record
         for record in records
     ]
+    output.result({"submissions": as_stored, "best": read_verdict(registry, records).best, "report": str(path)})
     output.say(f"\n{comparison_text(records, settings)}\n\nReport: {path}")
     if failures:
         causes = [f"{name}: {error.cause}" for name, error in failures.items()]

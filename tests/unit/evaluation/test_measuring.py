@@ -6,14 +6,16 @@ import pytest
 import torch
 
 from runner.chat.conversation import Conversation, Turn
+from runner.chat.tools import SAMPLE_CALL, SAMPLE_TOOL
 from runner.config.compose import compose
 from runner.engine.completion import Completer
 from runner.engine.loading import load
 from runner.engine.protocol import CompletionRequest
 from runner.errors import InputError, ModelyardError
-from runner.evaluation.cases import Case, case_set
+from runner.evaluation.cases import MEASURE, case_set
 from runner.evaluation.flags import flags_of
-from runner.evaluation.items import Item
+from runner.evaluation.held_out import Case
+from runner.evaluation.items import Item, preference
 from runner.evaluation.judges import ModelJudge
 from runner.evaluation.ranking import Entrant, rank
 from runner.evaluation.scoring import score
@@ -21,7 +23,15 @@ from runner.evaluation.task_files import tasks_digest
 from runner.evaluation.tasks import run_tasks
 from runner.results.evaluation import EvaluationResult
 from tests.references import sketch
-from tests.unit.chat.templates import CHANNELS, TEMPLATES, formatter_for, formatter_of, tokenizer_for
+from tests.unit.chat.templates import (
+    CHANNELS,
+    CHATML,
+    TEMPLATES,
+    WITH_TOOLS,
+    formatter_for,
+    formatter_of,
+    tokenizer_for,
+)
 
 ASKED = Conversation(memory="Kind.", bot_name="Ada", chat_history=[Turn(sender="You", message="Where is the harbour?")])
 REPLY = "There is a path behind the orchard."
@@ -48,8 +58,8 @@ def test_the_loss_is_transformers_on_the_formatters_layout(tiny_model, engine):
     model, tokenizer, complete = engine
     item = score(Case(ASKED, REPLY), formatter_of(tiny_model, "formatter=pygmalion"), 2048, complete)
     before = "Ada's Persona: Kind.\n####\n\n<START>\nYou: Where is the harbour?\nAda:"
-    assert tokenizer.decode(item.tokens) == f" {REPLY}"
-    assert -item.nats == pytest.approx(logprob(model, tokenizer, before, f" {REPLY}"), rel=1e-4)
+    assert tokenizer.decode(item.tokens) == f" {REPLY}\n"
+    assert -item.nats == pytest.approx(logprob(model, tokenizer, before, f" {REPLY}\n"), rel=1e-4)
 
 
 @pytest.mark.parametrize("room", [2048, 90])
@@ -57,11 +67,35 @@ def test_the_loss_is_transformers_on_the_formatters_layout(tiny_model, engine):
     ("template", "before"), [(CHANNELS, "final<|message|>"), (TEMPLATES["always thinking"], "</think>")]
 )
 def test_a_reference_is_scored_where_the_answer_goes(template, before, room, tmp_path):
-    tokens, start, kept = formatter_for(template, tmp_path).with_a_reply(ASKED, REPLY * 2, room)
-    decode = tokenizer_for(template).decode
-    assert (decode(tokens[:start]).endswith(before), decode(tokens[start:])) == (True, kept)
+    answered = formatter_for(template, tmp_path).with_a_reply(ASKED, REPLY * 2, room)
+    tokens, start, decode = answered.tokens, answered.start, tokenizer_for(template).decode
+    assert decode(tokens[:start]).endswith(before)
+    assert decode(tokens[start : len(tokens) - answered.ending]) == answered.reply
     assert len(tokens) <= room
-    assert (kept == REPLY * 2) == (room == 2048)
+    assert (answered.reply == REPLY * 2, answered.ending) == ((True, 1) if room == 2048 else (False, 0))
+
+
+def test_the_end_of_the_turn_counts_unless_the_reference_was_cut(tiny_model, engine):
+    model, tokenizer, complete = engine
+    formatter = formatter_of(tiny_model)
+    item = score(Case(ASKED, REPLY, rejected="No."), formatter, 2048, complete)
+    before = formatter.format(ASKED).text.removeprefix("<s>")
+    assert -item.nats == pytest.approx(logprob(model, tokenizer, before, f"{REPLY}<|im_end|>"), rel=1e-4)
+    rejected = logprob(model, tokenizer, before, "No.<|im_end|>") / len(tokenizer.tokenize("No.<|im_end|>"))
+    assert (item.cut, item.ending, item.rejected_loss) == (None, 1, pytest.approx(-rejected, rel=1e-4))
+    long = score(Case(ASKED, REPLY * 60), formatter, 2048, complete)
+    assert (long.cut, long.ending, long.bytes) == ("answer", 0, 2000)
+
+
+@pytest.mark.parametrize(("template", "is_offered"), [(WITH_TOOLS, True), (CHATML, False)])
+def test_a_reference_is_scored_with_its_rows_tools_if_the_template_takes_them(template, is_offered, tmp_path):
+    def complete(body):
+        assert (SAMPLE_CALL.name in tokenizer_for(template).decode(body["prompt"])) == is_offered
+        return {"choices": [{"prompt_logprobs": [{str(token): {"logprob": -1}} for token in body["prompt"]]}]}
+
+    assert (
+        score(Case(ASKED, REPLY, tools=(SAMPLE_TOOL,)), formatter_for(template, tmp_path), 2048, complete).ending == 1
+    )
 
 
 def test_an_engine_that_gives_no_number_fails(tiny_model):
@@ -168,11 +202,33 @@ def test_a_tasks_data_is_part_of_its_key(write):
     assert tasks_digest([task]) != before
 
 
-def test_a_ranking_goes_by_the_text_that_all_have_scored():
-    def entrant(name, *scored):
-        items = [Item(logprobs=[-nats], bytes=size) for nats, size in scored]
-        return Entrant(name, EvaluationResult.model_construct(set="a", loss=1, flags=None, win_interval=None), items)
+def entrant(name, *scored, flawed=0, measured_on=f"{MEASURE}/a"):
+    items = [
+        Item(logprobs=[-nats], bytes=size, reply="Hi", flags=["looping"] * (place < flawed))
+        for place, (nats, size) in enumerate(scored)
+    ]
+    return Entrant(name, EvaluationResult.model_construct(set=measured_on, loss=1, win_interval=None), items)
 
+
+def test_a_ranking_goes_by_the_text_that_all_have_scored():
     whole, cut = entrant("whole", (10, 10), (12, 10), (500, 100)), entrant("cut", (20, 10), (22, 10), (5, 40))
     ranking = rank([cut, whole])
     assert ([entrant.name for entrant in ranking.ordered], ranking.within_the_noise) == (["whole", "cut"], [])
+    assert ranking.figures == {"whole": 11, "cut": 21}
+
+
+@pytest.mark.parametrize(("low", "high", "best"), [(10, 0, "high"), (6, 2, "high"), (5, 0, "low"), (10, 9, "low")])
+def test_one_whose_replies_are_mostly_flawed_does_not_beat_a_sound_one(low, high, best):
+    entrants = [entrant("low", *[(1, 10)] * 10, flawed=low), entrant("high", *[(2, 10)] * 10, flawed=high)]
+    assert rank(entrants).ordered[0].name == best
+
+
+def test_a_loss_without_the_end_of_the_turn_is_never_ranked():
+    old = [entrant(f"old {number}", (number, 10), measured_on="a") for number in range(3)]
+    assert [one.name for one in rank([*old, entrant("b", (9, 10)), entrant("a", (8, 10))]).ordered] == ["a", "b"]
+    assert rank(old) is None
+
+
+def test_the_chosen_answer_is_preferred_by_its_loss_for_each_token():
+    items = [Item(logprobs=[-1] * 50, rejected_loss=rejected) for rejected in (2, 2, 1, 0.5, None)]
+    assert preference(items) == (0.625, 4)
