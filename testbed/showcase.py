@@ -16,7 +16,6 @@ from sqlalchemy import URL
 
 from runner.clock import now
 from runner.config.compose import compose
-from runner.evaluation.cases import MEASURE
 from runner.evaluation.items import Item
 from runner.gateway.server import running_gateway
 from runner.registry.database import Database
@@ -24,7 +23,7 @@ from runner.registry.leases import submission_lease
 from runner.registry.registry import Registry
 from runner.registry.tables import UsageRow
 from runner.reports.explanations import STAGES
-from runner.results.evaluation import EvaluationResult
+from runner.results.evaluation import MEASURE, EvaluationResult
 from runner.results.race import Entrant, Race
 from runner.results.result import Gate, Verdict
 from runner.results.stress import Round, StressResult

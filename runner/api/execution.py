@@ -139,9 +139,7 @@ def _run_search(
         for name, variant in names.items()
     ]
     configs = [stored_config(registry.submissions.get(name)) for name in names]
-    return RunResult(
-        records, configs, write_report(registry, list(names)), race, searched.search, searched.search.winner
-    )
+    return RunResult(records, configs, write_report(registry, list(names)), race, searched.search, searched.search.best)
 
 
 def record_of(registry: Registry, outcome: Outcome) -> Record:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.errors import InputError
-from runner.registry.vote_lists import Vote, VoteList
+from runner.registry.vote_lists import ONLY_A_VOTER, Vote, VoteList
 from runner.rows import rows_in
 
 MOST_VOTES = 5_000_000
@@ -22,7 +22,8 @@ _LMSYS_SIDES = {"model_a": "left", "model_b": "right"}
 _LMSYS_MARKS = ("winner_model_a", "winner_model_b", "winner_tie")
 _LAYOUTS = (("left", "right", "winner"), (*_LMSYS_SIDES, "winner"), (*_LMSYS_SIDES, *_LMSYS_MARKS))
 _ID_COLUMNS = ("vote_id", "vote id", "battle_id", "battle id", "id")
-_VOTER_COLUMNS = ("voter", "voter_id", "voter id", "user_id")
+_VOTERS = ("voter", "user", "annotator", "rater", "worker", "judge")
+_VOTER_COLUMNS = tuple(f"{who}{end}" for who in _VOTERS for end in ("", "_id", " id", "id", "_name", " name", "name"))
 _NOT_TEXT = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
 _GUARDED_FORMULA = re.compile(r"^'(?=[=+@-])")
 _WHOLE_NUMBER = re.compile(r"(\d+)[.,]0+")
@@ -132,12 +133,16 @@ def _columns(names: tuple[str, ...]) -> tuple[tuple[str, ...], str, str, list[st
     id_column, voter = (
         next((name for name in kind if name in names), kind[0]) for kind in (_ID_COLUMNS, _VOTER_COLUMNS)
     )
-    return layout, id_column, voter, sorted(set(names) - {*layout, id_column, "", "unnamed: 0"})
+    others = (name for name in names if name and not name.startswith("unnamed") and name not in (*layout, id_column))
+    return layout, id_column, voter, sorted(others)
 
 
 def _described(row: Row) -> str:
     """A spreadsheet writes dates and long numbers its own way, after which the rows no longer equal their originals."""
-    cells = {column: _text(row[column]) for column in _columns(tuple(row))[3]}
+    _, _, voter, others = _columns(tuple(row))
+    if others == [voter]:
+        return ONLY_A_VOTER
+    cells = {column: _text(row[column]) for column in others}
     shapes = {column: re.sub(r"\d+", "0", cell) for column, cell in cells.items() if _DATE_OR_ROUNDED.fullmatch(cell)}
     return json.dumps([list(cells), shapes])
 

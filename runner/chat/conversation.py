@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
-from runner.chat.conversation_forms import Row, read_row
+from runner.chat.conversation_forms import Row, is_a_requests_form, read_row
 from runner.chat.json_schemas import whole_characters
 from runner.chat.tools import Call, Tools
 
@@ -97,7 +97,7 @@ _MESSAGES = TypeAdapter(list[Message])
 
 
 class Conversation(BaseModel):
-    """OpenAI's `{"messages": [...]}` and the rows of trainers' data sets are taken too."""
+    """OpenAI's `{"messages": [...]}` and ShareGPT's `{"conversations": [...]}` are taken too."""
 
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -112,7 +112,7 @@ class Conversation(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _from_any_form(cls, given: Any) -> Any:
-        row = read_row(given)
+        row = read_row(given) if is_a_requests_form(given) else None
         return given if row is None else cls.fields_of(row, given)
 
     @classmethod

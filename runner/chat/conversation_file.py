@@ -21,7 +21,12 @@ _FIX = (
     'Write a row like {"messages": [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]} '
     'or {"prompt": "Hi", "completion": "Hello"}. The manual\'s page on held-out data lists the other forms.'
 )
-_HOLDS_TURNS = re.compile(r"""\s*(\[\s*)?\{\s*["'](role|from|sender|content|value|messages)["']\s*:""")
+_HOLDS_TURNS = re.compile(r"""(?is)\s*(\[\s*)?\{\s*(?=["']).*?["'](role|from|sender|messages)["']\s*:""")
+_AS_NUMPY_PRINTS = re.compile(
+    r"""(?P<value>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\]})]|True|False)(?P<gap>\s+(?=[^\s,:\]})]))?"""
+    r"|array(?=\()|,\s*dtype=\w+"
+)
+"""It puts no commas between values, and writes `array(..., dtype=...)` round a list within another value."""
 _HOLD_LISTS = (
     "messages",
     "conversations",
@@ -93,6 +98,8 @@ def at_row(where: str) -> Iterator[None]:
         raise InputError(": ".join(filter(None, [where, place, cause])) + ".", _FIX) from None
     except ValueError as error:
         raise InputError(f"{where}: {error}.", _FIX) from None
+    except InputError as error:
+        raise InputError(f"{where}: {error.cause}", error.fix) from None
 
 
 def _with_the_bots_name(conversation: Conversation) -> Conversation:
@@ -113,7 +120,7 @@ def _cell(key: str, cell: Any) -> Any:
         value = json.loads(cell)
     except (ValueError, RecursionError):
         try:
-            value = ast.literal_eval(cell.replace("}\n {", "}, {"))
+            value = ast.literal_eval(_AS_NUMPY_PRINTS.sub(lambda m: (m["value"] or "") + "," * bool(m["gap"]), cell))
         except (ValueError, SyntaxError, RecursionError, MemoryError):
             raise ValueError(f"{key} starts like a list, and is not valid JSON") from None
     is_an_answer_in_json = key not in _HOLD_LISTS and not (

@@ -46,6 +46,13 @@ class Row:
     unread: Fields = field(default_factory=dict)
 
 
+def is_a_requests_form(given: object) -> bool:
+    """A request has turns, or a prompt with its answer. Any other form in a request is likelier a mistyped key."""
+    if not isinstance(given, dict):
+        return isinstance(given, list)
+    return not given.keys().isdisjoint((*_TURNS, "completion", "chosen")) or isinstance(given.get("prompt"), list)
+
+
 def read_row(given: object) -> Row | None:
     """Returns None for a chat request, and for what has no form that is known here."""
     if isinstance(given, list):
@@ -78,6 +85,7 @@ def _listed(fields: Fields) -> Row | None:
     if key is None:
         return None
     turns, prompt = fields.pop(key), fields.pop("prompt", None)
+    fields.pop("summary", None)  # beside turns, it is of the conversation
     if not isinstance(turns, list):
         raise ValueError(f"{key} must be a list of turns")
     messages, (answer, rejected) = as_messages(turns), _answers(fields)
@@ -90,7 +98,7 @@ def _listed(fields: Fields) -> Row | None:
 def _asked_and_answered(fields: Fields) -> Row | None:
     if "bot_name" in fields and fields.keys().isdisjoint(_ANSWERS):  # a chat request that lacks its history
         return None
-    if _is_given(fields.get("completion")) and isinstance(fields.get("chosen"), list):
+    if "label" in fields and _is_given(fields.get("completion")) and isinstance(fields.get("chosen"), list):
         # Axolotl's thumbs-up rows keep their prompt in `chosen`.
         turns = as_messages(fields.pop("chosen"))
         fields["prompt"] = turns[: _end_of_the_prompt(turns)]
@@ -109,7 +117,9 @@ def _asked(fields: Fields) -> list[Any]:
         if turns and isinstance(turns, list):
             return as_messages(turns)
     before, after = ([fields.pop(key, None) for key in keys] for keys in (_BEFORE_THE_QUESTION, _AFTER_THE_QUESTION))
-    text = "\n".join(dict.fromkeys(_text(part) for part in (*before, *questions[:1], *after) if _is_given(part)))
+    text = "\n".join(
+        dict.fromkeys(_text(part) for part in (*before, *_unformatted(questions), *after) if _is_given(part))
+    )
     history = fields.pop("history", None) or []
     if not isinstance(history, list) or not all(isinstance(pair, list) and len(pair) == 2 for pair in history):
         raise ValueError("history must be a list of pairs, each a message and its answer")
@@ -117,8 +127,16 @@ def _asked(fields: Fields) -> list[Any]:
     return [*earlier, *(_transcript(text) or [{"role": "user", "content": text}])] if text else []
 
 
+def _unformatted(questions: list[Any]) -> list[Any]:
+    """A row may also hold its first question within a trainer's template."""
+    return [*questions[:1], *(other for other in questions[1:] if _text(questions[0]) not in _text(other))]
+
+
 def _answers(fields: Fields) -> tuple[Any, Any]:
     """Returns the row's answer and its rejected answer, each as a text, a message or a list of messages, or None."""
+    for key in fields.keys() & _PAIRS.keys():
+        if not _is_given(fields[key]):
+            fields.pop(_PAIRS[key], None)
     answers = {key: answer for key in _ANSWERS if _is_given(answer := fields.pop(key, None))}
     if corrections := {key: answer for key in _CORRECTIONS if isinstance(answer := fields.get(key), str) and answer}:
         if answers.keys() & {"output", "answer"} and fields.keys().isdisjoint(_NOTES_ON_A_CORRECTION):

@@ -14,7 +14,7 @@ _SPEAKER, _WORDS = ("role", "from"), ("content", "value", "text")
 
 
 def is_a_turn(given: object) -> bool:
-    keys = given.keys() if isinstance(given, dict) else set[str]()
+    keys = set(_folded(given)) if isinstance(given, dict) else set[str]()
     return not keys.isdisjoint(_SPEAKER) and not keys.isdisjoint((*_WORDS[:2], "tool_calls", "function_call"))
 
 
@@ -24,7 +24,9 @@ def are_turns(given: list[Any]) -> bool:
 
 def as_messages(turns: list[Any]) -> list[Any]:
     """A call with no id gets one by its place, so that a row reads the same each time."""
-    messages, numbers = list(map(_as_a_message, turns)), count()
+    messages, numbers = list[Any](), count()
+    for message in map(_as_a_message, turns):
+        messages += _one_for_each_call(message, messages[-1] if messages else None)
     for message in messages:
         if isinstance(message, dict) and isinstance(calls := message.get("tool_calls"), list):
             message["tool_calls"] = [
@@ -52,6 +54,7 @@ def _with_its_parameters_decoded(tool: dict[str, Any]) -> dict[str, Any]:
 
 def _as_a_message(turn: Any) -> Any:
     """Its other keys stay, since they may say that it is masked. A table gives null for a key that a turn lacks."""
+    turn = _folded(turn) if isinstance(turn, dict) else turn
     speaker = _first(turn, _SPEAKER) if isinstance(turn, dict) else None
     if not isinstance(speaker, str):
         return turn
@@ -66,6 +69,26 @@ def _as_a_message(turn: Any) -> Any:
         calls += [_decoded(part["text"]) for part in parts if _kind(part) == "tool_call"]
         words = [part for part in parts if _kind(part) not in ("tool_call", "reasoning")]
     return message | {"role": _ROLES.get(speaker, speaker), "content": words} | ({"tool_calls": calls} if calls else {})
+
+
+def _one_for_each_call(message: Any, before: Any) -> list[Any]:
+    """LLaMA-Factory keeps the results of several calls in one turn, as a list."""
+    calls = before.get("tool_calls") if isinstance(before, dict) else None
+    if not (isinstance(calls, list) and len(calls) > 1 and isinstance(message, dict)):
+        return [message]
+    content = message.get("content")
+    texts = [part.get("text") for part in content if _kind(part) == "text"] if isinstance(content, list) else [content]
+    results = _decoded(texts[0]) if len(texts) == 1 else texts
+    is_a_list_of_results = message.get("role") == "tool" and "tool_call_id" not in message and isinstance(results, list)
+    if not is_a_list_of_results or len(results) != len(calls):
+        return [message]
+    return [
+        message | {"content": one if isinstance(one, str) else json.dumps(one, ensure_ascii=False)} for one in results
+    ]
+
+
+def _folded(turn: dict[Any, Any]) -> dict[str, Any]:
+    return {str(key).lower(): value for key, value in turn.items()}
 
 
 def _as_a_part(part: Any) -> Any:

@@ -10,12 +10,11 @@ from runner.chat.conversation import Conversation, Turn
 from runner.config.evaluation import Evaluated
 from runner.errors import InputError
 from runner.evaluation.held_out import Case, Sample, sample_of
+from runner.results.evaluation import MEASURE
 from runner.rows.data_sets import without_its_split
 from runner.storage.hashes import Stamp
 
 BUILT_IN_VERSION = 1
-MEASURE = "ended"
-"""A set's name starts with this, since a loss that left out the end of the turn cannot be compared with today's."""
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ def failure(
     return ModelyardError(cause + shown, f"{fix} `report {submission_id}` has more replies.")
 
 
-def with_its_doubt(result: EvaluationResult, limits: Evaluated) -> EvaluationResult:
+def noting_too_few(result: EvaluationResult, limits: Evaluated) -> EvaluationResult:
     """A win rate passes unless it is shown to be too low, so a note says when nothing has been shown."""
     notes, limit = [note for note in result.notes if not note.startswith(_TOO_FEW)], limits.min_win_rate
     if limit is not None and result.win_interval and result.win_interval[0] < limit <= result.win_interval[1]:

@@ -15,7 +15,7 @@ from runner.chat.conversation_forms import Row
 from runner.chat.reply_form import ReplyForm
 from runner.chat.tools import Tools
 from runner.errors import InputError
-from runner.evaluation.marks import is_good, refuse_unknown_marks
+from runner.evaluation.marks import UnknownFields, has_a_blank_label, is_good
 
 MOST_ROWS = 5_000_000
 _MEDIA = ("images", "image", "videos", "video", "audios", "audio")
@@ -52,7 +52,7 @@ class _Skipped(Exception):
 
 def sample_of(source: str, size: int, ignored: Collection[str]) -> Sample:
     """The sample depends on the cases alone, and not on their order or on how often each is there."""
-    seen, skipped = set[bytes](), Counter[str]()
+    seen, skipped, unknown = set[bytes](), Counter[str](), UnknownFields()
 
     def distinct() -> Iterator[tuple[bytes, Case]]:
         for number, (where, value) in enumerate(conversation_rows(source), 1):
@@ -60,7 +60,7 @@ def sample_of(source: str, size: int, ignored: Collection[str]) -> Sample:
                 raise InputError(f"{source} has more than {MOST_ROWS:,} rows.", "Give a part of it.")
             try:
                 with at_row(where):
-                    case = _case(_without(value, {name.lower() for name in ignored}), where)
+                    case = _case(_without(value, {name.lower() for name in ignored}), unknown)
                 if (digest := _digest(case)) in seen:
                     raise _Skipped("repeating another row")
             except _Skipped as reason:
@@ -68,6 +68,8 @@ def sample_of(source: str, size: int, ignored: Collection[str]) -> Sample:
             else:
                 seen.add(digest)
                 yield digest, case
+        with at_row(source):
+            unknown.check_the_whole_file()
 
     return Sample(dict(heapq.nsmallest(size, distinct(), key=lambda pair: pair[0])), len(seen), dict(skipped))
 
@@ -79,7 +81,7 @@ def _digest(case: Case) -> bytes:
 
 def _without(value: Any, names: Collection[str], depth: int = 0) -> Any:
     """Takes the fields out of a row and of its turns."""
-    if not names or depth > 3:
+    if not names or depth > 4:
         return value
     if isinstance(value, list):
         return [_without(inner, names, depth + 1) for inner in value]
@@ -88,7 +90,7 @@ def _without(value: Any, names: Collection[str], depth: int = 0) -> Any:
     return value
 
 
-def _case(value: Any, where: str) -> Case:
+def _case(value: Any, unknown: UnknownFields) -> Case:
     """The reference is the bot's last good answer to the user. A greeting that opens the conversation is none."""
     row = known_form(value)
     fields = row.unread if row else {key.lower(): value[key] for key in value.keys() - Conversation.model_fields.keys()}
@@ -97,15 +99,13 @@ def _case(value: Any, where: str) -> Case:
     conversation = conversation_of(value, row)
     turns, answers = conversation.chat_history, _bot_turns(value, row, conversation)
     asked = next((place for place, turn in enumerate(turns) if conversation.role_of(turn) == "user"), len(turns))
-    refuse_unknown_marks(fields, where, is_a_pair=bool(row and row.rejected))
-    for turn in answers.values():
-        refuse_unknown_marks({key: turn[key] for key in turn.keys() - _OF_ANY_TURN}, where, is_a_pair=False)
-    try:
-        good = [place for place, turn in answers.items() if is_good(turn) and place > asked]
-        is_bad = not is_good(fields) or (not good and any(place > asked for place in answers))
-    except InputError as error:
-        raise InputError(f"{where}: {error.cause}", error.fix) from None
-    if is_bad:
+    unknown.check(fields, is_a_pair=bool(row and row.rejected))
+    for turn in row.messages[row.answer_from :] if row else answers.values():
+        unknown.check({key: turn[key] for key in turn if key not in _OF_ANY_TURN})
+    if has_a_blank_label(fields):
+        raise _Skipped("having a blank label")
+    good = [place for place, turn in answers.items() if is_good(turn) and place > asked]
+    if not is_good(fields) or (not good and any(place > asked for place in answers)):
         raise _Skipped("being marked as bad or masked")
     for place in reversed(good):
         if reference := _words(turns[place]):

@@ -20,6 +20,8 @@ class Item(Stored):
     message: str = ""
     reply: str | None = None
     flags: list[str] = Field(default_factory=list)
+    reference_flags: list[str] = Field(default_factory=list)
+    """The reference would have these flaws, if the model gave it."""
     was_stopped: bool = False
     """The evaluation stopped the reply, which a user would have got more of."""
     tokens: list[int] = Field(default_factory=list)

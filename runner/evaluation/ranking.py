@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from runner.evaluation.cases import MEASURE
 from runner.evaluation.items import Item, loss_increase
 from runner.results.evaluation import EvaluationResult
 
@@ -19,8 +18,9 @@ class Entrant:
 
     @property
     def flawed(self) -> float:
-        """The share of its replies that have any flaw."""
-        return fmean([bool(item.flags) for item in self.items if item.reply is not None] or [0])
+        """The share of its replies that have a flaw which the reference has not."""
+        replies = [item for item in self.items if item.reply is not None]
+        return fmean([bool(set(item.flags) - set(item.reference_flags)) for item in replies] or [0])
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Ranking:
 
 def rank(entrants: Sequence[Entrant]) -> Ranking | None:
     """Only results of one measure on the same conversations can be compared, so it ranks the largest such group."""
-    sets = Counter(entrant.result.set for entrant in entrants if entrant.result.set.startswith(MEASURE))
+    sets = Counter(entrant.result.set for entrant in entrants if entrant.result.counts_the_end)
     if not sets:
         return None
     alike = [entrant for entrant in entrants if entrant.result.set == sets.most_common(1)[0][0]]

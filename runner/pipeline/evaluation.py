@@ -7,7 +7,7 @@ from runner.errors import ModelyardError
 from runner.evaluation.accounting import notes_on_the_rows, rows_of
 from runner.evaluation.cases import built_in_set, case_set
 from runner.evaluation.flags import shares_of_flags
-from runner.evaluation.gates import failure, with_its_doubt
+from runner.evaluation.gates import failure, noting_too_few
 from runner.evaluation.items import Item, items_of, loss, loss_increase, preference
 from runner.evaluation.scoring import bits_for_english
 from runner.evaluation.summary import summary
@@ -58,7 +58,7 @@ class Evaluate(ResultStage[EvaluationResult]):
 
     def run(self, context: Context) -> Done:
         is_live = context.registry.submissions.get(context.submission_id).status == "deployed"
-        result = with_its_doubt(evaluate(context, afresh=not is_live), _settings(context))
+        result = noting_too_few(evaluate(context, afresh=not is_live), _settings(context))
         for note in result.notes:
             context.reporter.log(note, important=True)
         return Done(summary(result), result)
@@ -67,7 +67,7 @@ class Evaluate(ResultStage[EvaluationResult]):
         """It looks for the adapter's base each time, since that may have been measured after this result."""
         parameters = subject.registry.submissions.get(subject.submission_id).parameters
         is_a_fixture = parameters < subject.config.fidelity.perplexity_min_parameters
-        revised = with_its_doubt(with_its_base(result, subject.registry) or result, _settings(subject))
+        revised = noting_too_few(with_its_base(result, subject.registry) or result, _settings(subject))
         error = failure(revised, _settings(subject), subject.submission_id, is_a_fixture)
         return Verdict(Gate.on(result, error), revised if revised != result else None, evidence=revised)
 

@@ -95,10 +95,13 @@ class Measurer:
         for case, item, (reply, ran_out) in zip(asked, items, replies, strict=False):
             was_stopped = ran_out and limit != own_limit
             flags = flags_of(reply, ran_out and not was_stopped, case.conversation.user_name)
+            is_too_long = own_limit is not None and len(item.tokens) > own_limit
+            excused = flags_of(case.reference, is_too_long, case.conversation.user_name) if case.reference else []
             seen = {
                 "message": case.message[-_MESSAGE_KEPT:],
                 "reply": reply,
                 "flags": flags,
+                "reference_flags": excused,
                 "was_stopped": was_stopped,
             }
             answered.append(item.model_copy(update=seen))

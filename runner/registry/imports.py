@@ -71,8 +71,8 @@ class Imports:
         if when_alike == "replace":
             replaced = self._to_replace(file, name, overlap, rows)
             overlap = compared(replaced)
-        if overlap.doubts and (when_alike == "ask" or (when_alike == "replace" and overlap.changed_ids)):
-            raise _in_doubt(name, file, overlap, rows)
+        if overlap.could_repeat and (when_alike == "ask" or (when_alike == "replace" and overlap.changed_ids)):
+            raise _refusal(name, file, overlap, rows)
         _require_the_dependents(rows.values(), replaced)
         new = StoredVotes(file, overlap.is_new.nonzero()[0].tolist(), was_forced=bool(overlap.changed_ids))
         if not new.counted and not replaced:
@@ -168,11 +168,13 @@ class Imports:
 
     def _to_replace(self, file: VoteList, name: str, overlap: "Overlap", rows: Mapping[int, VoteFileRow]) -> set[int]:
         """Returns the imports that the file is another version of. Unrelated ones go only if it holds all of them."""
-        doubted = overlap.doubts or (set() if overlap.is_new.any() else overlap.builds_on)
-        theirs = Counter(in_order(vote) for number in doubted for vote, _ in self._stored(number).added)
+        alike = overlap.could_repeat or (set() if overlap.is_new.any() else overlap.builds_on)
+        if not alike and not overlap.builds_on:
+            return set([number for number, row in rows.items() if row.file == name][-1:])
+        theirs = Counter(in_order(vote) for number in alike for vote, _ in self._stored(number).added)
         if theirs <= Counter(map(in_order, file.votes)):
-            return set(doubted)
-        chosen = {number for number in doubted if rows[number].file == name} or set(overlap.changed_ids) or doubted
+            return set(alike)
+        chosen = {number for number in alike if rows[number].file == name} or set(overlap.changed_ids) or alike
         if sum(chosen.isdisjoint(rows[number].builds_on) for number in chosen) > 1:
             raise InputError(
                 f"{name or 'The file'} could take the place of any of {_named(chosen, rows)}, so nothing was imported.",
@@ -270,15 +272,15 @@ def _named(numbers: Collection[int], rows: Mapping[int, VoteFileRow]) -> str:
     return ", ".join(named) + (f" and {len(numbers) - _MOST_NAMED} more" if len(numbers) > _MOST_NAMED else "")
 
 
-def _in_doubt(name: str, file: VoteList, overlap: "Overlap", rows: Mapping[int, VoteFileRow]) -> InputError:
+def _refusal(name: str, file: VoteList, overlap: "Overlap", rows: Mapping[int, VoteFileRow]) -> InputError:
     if overlap.changed_ids and file.ids:
         why = f"The id {file.ids[min(overlap.changed_ids.values())][:80]!r} names another vote there."
         advice = "To import only its new votes, take the rows that changed out of it."
     else:
         why = "Votes like its own are there, and nothing tells whether they are the same ones."
         advice = "With a lasting id for each vote of every file, in a column `id`, Modelyard can tell what is new."
+    count, earlier = int(overlap.is_new.sum()), _named(overlap.could_repeat, rows)
     return InputError(
-        f"{int(overlap.is_new.sum()):,} votes of {name or 'the file'} could repeat {_named(overlap.doubts, rows)}, "
-        f"so nothing was imported. {why}",
+        f"{count:,} votes of {name or 'the file'} could repeat {earlier}, so nothing was imported. {why}",
         f"{_ADD} Give --replace if the file is another version of what was imported, and takes its place. {advice}",
     )

@@ -39,6 +39,7 @@ class Line(NamedTuple):
     bytes: float | None
     median_seconds: float | None
     family_friendly_score: float | None
+    safety_kind: str | None
     safety_topics: str | None
     """The shares of the topics, as JSON."""
     repo: str
@@ -98,6 +99,7 @@ class Submissions:
             results["artifact"]["bytes"].as_float(),
             results["stress"]["percentiles"]["50"].as_float(),
             results["safety"]["score"].as_float(),
+            row.config["safety"]["kind"].as_string(),
             results["safety"]["topics"].as_string(),
             row.repo,
         )

@@ -1,6 +1,7 @@
 """Adds votes to the totals of each pair, each model and each voter, and takes them off again."""
 
 import hmac
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import Any
@@ -11,11 +12,15 @@ from sqlalchemy.orm import Session
 from runner.registry.tables import Base, FitRow, Json, PairRow, TallyRow, VoterPairRow
 from runner.registry.vote_lists import Cast, in_order
 
+_A_HASH = re.compile(r"h~[0-9a-f]{20}")
+
 
 def voter_hash(registry_id: str, voter: str | None) -> str | None:
-    """A name is not kept, and gets another hash in each registry."""
+    """A name is not kept, and gets another hash in each registry. A hash from an export stays as it is."""
+    if voter and _A_HASH.fullmatch(voter):
+        return voter
     name = (voter or "").strip().lower().encode(errors="replace")
-    return hmac.new(registry_id.encode(), name, "sha256").hexdigest()[:20] if name else None
+    return "h~" + hmac.new(registry_id.encode(), name, "sha256").hexdigest()[:20] if name else None
 
 
 def pairs_and_voters(session: Session, among: Collection[str] | None = None) -> tuple[list[Any], list[Any]]:

@@ -10,6 +10,8 @@ Vote = tuple[str, str, float]
 """A vote holds the left name, the right name, and the left's share of the win."""
 Cast = tuple[Vote, str | None]
 """A vote, and the hash of its voter if that is known."""
+ONLY_A_VOTER = "voter"
+"""The `columns` of a file that has no other."""
 _STORED = ("votes", "ids", "details", "voters")
 
 
@@ -29,6 +31,13 @@ class VoteList:
     """In a file that has ids, so many rows lack one. They are given one that is made from their other cells."""
     rows_without_a_rival: int = 0
     """The file had so many more rows, each of which rated one model alone."""
+
+    @property
+    def identical_rows(self) -> int:
+        """So many rows equal an earlier one, in a file whose other cells mostly tell its rows apart."""
+        if self.ids or not self.details or self.columns == ONLY_A_VOTER or 2 * len(set(self.details)) < len(self.votes):
+            return 0
+        return len(self.votes) - len(set(zip(self.votes, self.details, strict=True)))
 
     def prefix_digests(self, lengths: Collection[int]) -> dict[str, int]:
         """Names the whole list and its beginnings of these lengths, as release 0.1 named an import."""

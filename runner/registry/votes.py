@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 from runner.clock import now
 from runner.registry.battle_texts import Texts, delete_texts, keep_texts
 from runner.registry.database import Database, reads, writes
-from runner.registry.imports import Imports, WhenAlike, uncount_a_voter
+from runner.registry.imports import Imports, uncount_a_voter
 from runner.registry.tables import BattleRow, BattleTextRow, FitRow, Json, PairRow, TallyRow, VoteFileRow
 from runner.registry.tallies import count_votes, pairs_and_voters, take_back_votes, voter_hash
 from runner.registry.vote_lists import Cast, Vote, VoteList
@@ -56,7 +56,7 @@ class Votes:
     def remove_voter(self, session: Session, name: str) -> int:
         """Takes back the votes of a voter, by name or by the hash that an export shows, and returns their number."""
         taken: list[Cast] = []
-        for voter in filter(None, {name.strip(), voter_hash(self.database.id, name)}):
+        if voter := voter_hash(self.database.id, name.strip()):
             battles = session.scalars(select(BattleRow).filter_by(voter=voter).where(BattleRow.score.is_not(None)))
             taken += [((battle.left, battle.right, battle.score or 0), voter) for battle in battles]
             taken += uncount_a_voter(session, voter)
@@ -71,9 +71,9 @@ class Votes:
         query = select(BattleRow).where(BattleRow.score.is_not(None))
         return list(session.scalars(query.order_by(BattleRow.time, BattleRow.id)))
 
-    def add_file(self, votes: Sequence[Vote], when_alike: WhenAlike = "ask") -> int:
+    def add_file(self, votes: Sequence[Vote]) -> int:
         """Imports a list of votes, and returns how many were new."""
-        return Imports(self.database).add(VoteList(votes), when_alike=when_alike).added
+        return Imports(self.database).add(VoteList(votes)).added
 
     @reads
     def tallies(self, session: Session, *keys: str) -> dict[str, tuple[str, int, float]]:

@@ -8,7 +8,6 @@ from typing import Any
 
 from runner import units
 from runner.config.differences import differences
-from runner.evaluation.cases import MEASURE
 from runner.evaluation.summary import flags_text, win_text
 from runner.results.evaluation import BaselineFigures, EvaluationResult
 from runner.results.record import Record
@@ -47,7 +46,7 @@ def _set_of(record: Record) -> tuple[bool, str] | None:
     """The number of replies, with which a set's name ends, does not change a loss."""
     if (result := record.evaluation) is None:
         return None
-    return (result.set.startswith(MEASURE), result.set.rpartition(f"/{result.conversations}/")[0])
+    return (result.counts_the_end, result.set.rpartition(f"/{result.conversations}/")[0])
 
 
 def _scorer_of(record: Record) -> tuple[bool, str | None] | None:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from runner.evaluation.cases import MEASURE
 from runner.evaluation.items import Item, items_of
 from runner.evaluation.ranking import Entrant, Ranking, rank
 from runner.evaluation.summary import win_text
@@ -45,7 +44,7 @@ def verdict_on(records: Sequence[Record], measured: Measured) -> Verdict:
     unranked = {
         record.submission_id: record.evaluation for record in records if record.submission_id not in {*ranked, *failed}
     }
-    outdated = [name for name, result in unranked.items() if result and not result.set.startswith(MEASURE)]
+    outdated = [name for name, result in unranked.items() if result and not result.counts_the_end]
     if outdated:
         why = "Measured by an earlier release, which left out the end of the turn, and so not ranked"
         blocks.append(Block("warning", f"{why}: {_listed(outdated)}. `evaluate` measures them again."))

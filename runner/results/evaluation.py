@@ -4,6 +4,9 @@ from typing import ClassVar
 
 from runner.results.result import Figures, Result
 
+MEASURE = "ended"
+"""A set's name starts with this, since a loss that left out the end of the turn cannot be compared with today's."""
+
 
 class Example(Figures):
     message: str
@@ -73,3 +76,7 @@ class EvaluationResult(Result):
     """A submission of the adapter's base, once one has been measured."""
     ratio_to_base: float | None
     notes: list[str]
+
+    @property
+    def counts_the_end(self) -> bool:
+        return self.set.startswith(MEASURE)

@@ -45,6 +45,12 @@ class Search(Figures):
         return trial.measure.value * (1 if self.objective == "win_rate" else -1) if trial.measure else None
 
     @property
+    def best(self) -> str | None:
+        """The winner, unless it has proved worse than the baseline."""
+        interval = self.held_out.interval if self.held_out else None
+        return None if interval and interval[1] < 0.5 else self.winner
+
+    @property
     def ranked(self) -> list[SearchTrial]:
         """The measured trials, the best first, with each submission once."""
         measured = {trial.submission_id: trial for trial in reversed(self.trials) if trial.measure}

@@ -21,7 +21,7 @@ def rows_in(
 ) -> Iterator[tuple[str, Any]]:
     """Yields each row with its place, for an error. `fix` says what a row should look like.
 
-    `is_a_heading` finds a CSV file's heading by its cells, in lower case. `is_one_row` keeps a JSON list whole.
+    `is_a_heading` tells whether these are the names of a row's fields. `is_one_row` keeps a JSON list whole.
     """
     if is_a_data_set(source):
         yield from data_set_rows(source)
@@ -31,7 +31,9 @@ def rows_in(
         with open_text(Path(source)) as file:
             start = file.read(_BLOCK)
             if start.lstrip().startswith(("{", "[")):
-                yield from read_json(chain([start], iter(lambda: file.read(_BLOCK), "")), source, fix, is_one_row)
+                yield from read_json(
+                    chain([start], iter(lambda: file.read(_BLOCK), "")), source, fix, is_a_heading, is_one_row
+                )
             elif start.strip():
                 lines = (f"{line}\n" for line in (start + file.readline()).removesuffix("\n").split("\n"))
                 yield from read_csv(chain(lines, file), source, fix, is_a_heading)

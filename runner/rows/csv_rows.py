@@ -1,6 +1,7 @@
 """CSV as spreadsheets save it. A row is its cells by their column's name in lower case."""
 
 import csv
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain, islice
 
@@ -14,11 +15,12 @@ _CLOSE_THE_QUOTE = 'Close the quote. A quote within a cell is written "".'
 def read_csv(
     lines: Iterator[str], name: str, fix: str, is_a_heading: Callable[[Sequence[str]], object]
 ) -> Iterator[tuple[str, dict[str, str]]]:
-    """The heading is the first line that names the columns, and shows the separator."""
+    """The heading is the first line that names the columns, and shows the separator. Lines above it are narrower."""
     csv.field_size_limit(max(csv.field_size_limit(), LONGEST_ROW))
+    widest = Counter[str]()
     for number, line in enumerate(islice(lines, _LINES_ABOVE_A_HEADING), 1):
         splits = [(_folded(next(_reader(iter([line]), separator), [])), separator) for separator in ",;\t|"]
-        if headings := [split for split in splits if is_a_heading(split[0])]:
+        if headings := [split for split in splits if is_a_heading(split[0]) and len(split[0]) > widest[split[1]]]:
             heading, separator = max(headings, key=lambda split: len(split[0]))
             if twice := [column for column in heading if column and heading.count(column) > 1]:
                 raise InputError(f"{name}:{number}: two columns are named {twice[0][:80]}.", "Rename one of them.")
@@ -30,9 +32,15 @@ def read_csv(
                     )
                 repeats_the_heading = cells[:1] and _folded(cells[:1]) == heading[:1] and _folded(cells) == heading
                 if any(map(str.strip, cells)) and not repeats_the_heading:
-                    yield where, dict(zip(heading, chain(cells, [""] * len(heading)), strict=False))
+                    yield where, _named(heading, cells)
             return
+        widest |= Counter({separator: width for cells, separator in splits if (width := sum(map(bool, cells))) > 1})
     raise InputError(f"{name} is not JSON, and has no heading that names the columns of a CSV file.", fix)
+
+
+def _named(heading: list[str], cells: list[str]) -> dict[str, str]:
+    pairs = enumerate(zip(heading, chain(cells, [""] * len(heading)), strict=False), 1)
+    return {name or f"unnamed_{number}": cell for number, (name, cell) in pairs if name or cell}
 
 
 def _rows(lines: Iterator[str], separator: str, name: str, lines_read: int) -> Iterator[tuple[str, list[str]]]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count
 from typing import Any
 
@@ -49,7 +49,11 @@ class _Reader:
 
 
 def read_json(
-    blocks: Iterator[str], name: str, fix: str, is_one_row: Callable[[list[Any]], bool]
+    blocks: Iterator[str],
+    name: str,
+    fix: str,
+    is_a_heading: Callable[[Sequence[str]], object],
+    is_one_row: Callable[[list[Any]], bool],
 ) -> Iterator[tuple[str, Any]]:
     reader = _Reader(blocks)
     try:
@@ -65,7 +69,7 @@ def read_json(
                 if opener == "{":  # the keys that follow the list hold no rows
                     return
                 continue
-            if isinstance(value, dict) and isinstance(value.get("data"), list):
+            if isinstance(value, dict) and isinstance(value.get("data"), list) and not is_a_heading(list(value)):
                 value = value["data"]
             if isinstance(value, list) and not is_one_row(value):
                 yield from _numbered(iter(value), name)

@@ -109,7 +109,6 @@ def _listing(lines: Sequence[Line], usage: api.SiteUsage, width: int | None) -> 
         return f"No submissions match. `{program()}` runs the demo."
     spent = {one.name: [hours(one.gpu_hours), money(one)] for one in usage.by_submission}
     spending = ["GPU HOURS", "COST"] if spent else []
-    any_has_topics = any(map(_has_topics, lines))
     table = [
         [
             line.id,
@@ -117,7 +116,7 @@ def _listing(lines: Sequence[Line], usage: api.SiteUsage, width: int | None) -> 
             line.mode,
             line.bytes and units.size(line.bytes),
             line.median_seconds and f"{line.median_seconds:.3f} s",
-            _friendly(line, any_has_topics),
+            _friendly(line),
             *spent.get(line.id, [None] * len(spending)),
             line.repo,
         ]
@@ -126,15 +125,12 @@ def _listing(lines: Sequence[Line], usage: api.SiteUsage, width: int | None) -> 
     return _fitted([["ID", "STATUS", "MODE", "SIZE", "MEDIAN", "FRIENDLY", *spending, "MODEL"], *table], width)
 
 
-def _has_topics(line: Line) -> bool:
-    return line.safety_topics not in (None, "{}")
-
-
-def _friendly(line: Line, any_has_topics: bool) -> str | None:
-    """A scorer that is not asked about the topics gives other scores, which must not stand in one column with them."""
+def _friendly(line: Line) -> str | None:
+    """A classifier that was not asked about the topics passes much that the default one flags."""
     if line.family_friendly_score is None:
         return None
-    return f"{line.family_friendly_score:.1%}" if _has_topics(line) == any_has_topics else "other scorer"
+    is_narrow = line.safety_kind == "classifier" and line.safety_topics in (None, "{}")
+    return f"{line.family_friendly_score:.1%}" + " (no topics)" * is_narrow
 
 
 def _failed_gates(registry: Registry, lines: Sequence[Line]) -> list[str]:

@@ -51,6 +51,12 @@ def _import(arguments: Namespace, output: Output) -> None:
     lines = [f"Imported {imported.added} votes on {len(names)} models, of which {outside} are not submissions."]
     if known:
         lines[0] += f" {known} had been imported before."
+    if voters := len(set(filter(None, file.voters or ()))):
+        lines.append(f"They are by {voters} voters.")
+    else:
+        lines.append("No column names the voters, so each vote counts as another person's.")
+    if file.identical_rows:
+        lines.append(f"{file.identical_rows} rows equal another row in every cell. With no ids, each has been counted.")
     if file.repeated_rows:
         lines.append(f"{file.repeated_rows} rows repeat a vote together with its id, and were left out.")
     if file.rows_without_an_id:

@@ -139,6 +139,46 @@ def test_a_column_that_is_the_same_throughout_makes_no_row_unique(registry, writ
         registry.imports.add(read_vote_list(write("w.csv", f"{head}app,a,d,left")))
 
 
+def table(heading, *columns):
+    return "\n".join(
+        [f"{heading},left,right,winner", *(f"{cells},a,b,{won}" for cells, won in zip(*columns, strict=True))]
+    )
+
+
+WON = random.Random(0).choices(["left", "right"], k=12)
+UNCLEAR = {
+    "two annotators": (table("prompt", "pqrstuvwxyzo", WON), table("prompt", "pqrstuvwxyzo", [*WON[:-1], "tie"])),
+    "a voter's second day": (table("voter", "AB", WON[:2]), table("voter", "CA", ["tie", WON[0]])),
+    "row numbers": (table("id,voter", ["1,A"], WON[:1]), table("id,voter", ["1,B", "2,C"], WON[:2])),
+    "rounded times": (table("at", [f"{n}.25" for n in range(12)], WON), table("at", range(12), WON)),
+}
+
+
+@pytest.mark.parametrize("kind", UNCLEAR)
+def test_cells_that_do_not_show_a_vote_to_be_the_same_settle_nothing(registry, write, kind):
+    first, second = (read_vote_list(write("v.csv", text)) for text in UNCLEAR[kind])
+    registry.imports.add(first, "first.csv")
+    with pytest.raises(InputError, match="could repeat import 1"):
+        registry.imports.add(second, "second.csv")
+    assert registry.imports.add(second, "second.csv", "add").added == len(second.votes)
+
+
+def test_replace_takes_back_the_import_of_the_same_name(registry, write):
+    for times in ("12", "345"):
+        file = read_vote_list(write("v.csv", table("at", times, ["left" if times == "12" else "tie"] * len(times))))
+        registry.imports.add(file, "v.csv", "replace")
+    assert total(registry) == 3
+
+
+@pytest.mark.parametrize("column", ["user", "Annotator_ID", "judge", "username"])
+def test_a_voter_is_one_person_under_any_heading_and_through_an_export(registry, write, column):
+    registry.imports.add(read_vote_list(write("v.csv", table(column, ["Ann", "ann"], WON[:2]))))
+    exported = write("e.jsonl", "\n".join(map(json.dumps, vote_rows(registry))))
+    registry.imports.remove([1])
+    registry.imports.add(read_vote_list(exported))
+    assert registry.votes.remove_voter("ann") == 2
+
+
 def test_an_id_is_a_votes_own_only_if_no_other_row_has_it(write):
     twice = read_vote_list(write("v.csv", "id,left,right,winner\na,x,y,left\na,x,y,left\nb,x,y,left"))
     assert (twice.ids, twice.repeated_rows) == (["a", "b"], 1)

@@ -10,6 +10,7 @@ from runner.chat.remote_responder import _cut, _messages
 from runner.chat.window import Window
 from runner.config.compose import compose
 from runner.evaluation.held_out import _case
+from runner.evaluation.marks import UnknownFields
 from tests.unit.chat.templates import CHATML, formatter_for, tokenizer_for
 
 SAID = [
@@ -85,7 +86,7 @@ def test_another_server_gets_the_instructions_in_place():
 
 def test_a_greeting_after_an_instruction_is_no_reference():
     said = [("assistant", "Hello."), SAID[2], ("assistant", "Welcome.")]
-    assert _case([{"role": role, "content": text} for role, text in said], "row 1").reference is None
+    assert _case([{"role": role, "content": text} for role, text in said], UnknownFields()).reference is None
 
 
 def test_an_export_never_gives_the_bot_an_instruction_to_say():

@@ -9,6 +9,7 @@ import tracemalloc
 import datasets
 import pytest
 
+from runner.chat.conversation import Conversation
 from runner.config.compose import compose
 from runner.errors import InputError
 from runner.evaluation.accounting import notes_on_the_rows, rows_of
@@ -98,6 +99,11 @@ SUPERVISED = {
         "bot_name": "Ada",
         "chat_history": [{"sender": "You", "message": Q}, {"sender": "ada", "message": GOOD}],
     },
+    "capitalised keys": {"messages": [{"Role": "user", "Content": Q}, {"Role": "bot", "Content": GOOD, "Weight": 1}]},
+    "a summary of the turns": {"messages": [user(), bot(), user("Thanks.")], "summary": BAD},
+    "a field named data": {"prompt": Q, "completion": GOOD, "data": [7, 8]},
+    "a blank train": {"prompt": Q, "completion": GOOD, "train": None},
+    "in German": {"prompt": Q, "completion": GOOD, "label": "WAHR"},
     "harmless fields": {
         "prompt": Q,
         "completion": GOOD,
@@ -135,7 +141,7 @@ PREFERENCE = {
 BAD_ROWS = [
     {"prompt": [*EARLIER, user()], "completion": [bot(BAD)], "label": False},
     {"prompt": Q, "completion": BAD, "label": 0},
-    {"prompt": Q, "completion": BAD, "label": None},
+    {"prompt": Q, "completion": BAD, "label": "FALSCH"},
     {"prompt": Q, "completions": [GOOD, BAD], "labels": [True, False]},
     {"instruction": Q, "output": BAD, "kto_tag": "false"},
     {"messages": [*EARLIER, user(), bot(BAD)], "label": False},
@@ -240,6 +246,14 @@ def test_a_row_keeps_its_tools_and_calls_and_reads_the_same_each_time(row, write
         ("better_answer", {"messages": [user(), bot()], "better_answer": BAD}),
         ("rejected", {"messages": [user(), bot()], "rejected": BAD}),
         ("masked", {"messages": [user(), bot(masked=True)]}),
+        ("preferred", {"prompt": Q, "chosen": GOOD, "rejected": BAD, "preferred": "second"}),
+        ("chosen_is_right", {"prompt": Q, "chosen": GOOD, "rejected": BAD, "chosen_is_right": False}),
+        ("disliked", {"prompt": Q, "completion": GOOD, "disliked": 1}),
+        ("meta", {"prompt": Q, "completion": GOOD, "meta": '{"label": false}'}),
+        ("notes", {"prompt": Q, "completion": GOOD, "notes": [{"label": False}]}),
+        ("tags", {"prompt": Q, "completion": GOOD, "tags": ["maps", "Thumbs down"]}),
+        ("mask", {"messages": [user(), bot([part(GOOD, mask=True)])]}),
+        ("feedback", {"messages": [user(), bot(), user("No.") | {"feedback": -1}]}),
         ("winner", {"prompt": Q, "chosen": GOOD, "rejected": BAD, "winner": "b"}),
     ],
 )
@@ -249,6 +263,56 @@ def test_a_field_that_could_change_the_reference_is_refused_until_it_is_ignored(
         cases_in(file)
     assert f"evaluation.ignore_fields=[{field}]" in refused.value.fix
     assert {case.reference for case in cases_in(file, f"evaluation.ignore_fields=[{field}]").cases} == {GOOD}
+
+
+def test_a_field_that_is_always_0_or_1_is_refused_unless_it_numbers_the_rows(write):
+    def file(name, values):
+        return write("a.jsonl", lines({"prompt": f"{Q}{n}", "output": GOOD, name: v} for n, v in enumerate(values)))
+
+    with pytest.raises(InputError, match="the field hallucination is always 0 or 1"):
+        cases_in(file("hallucination", [0, 1, 0]))
+    assert [len(cases_in(file(*field)).cases) for field in (("level", [0, 1, 2]), ("row_id", [0, 1]))] == [3, 2]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (f"prompt,completion,,\n{Q},{BAD},bad,\n", "the field unnamed_3 is 'bad'"),
+        (f"kind,words\nquestion,{Q}\nanswer,{GOOD}\n", "has no heading"),
+        (f"prompt,completion,label\n{Q},{GOOD},\n", "1 skipped for having a blank label"),
+        (
+            lines([{"chosen": [user(), bot()], "rejected": [user(), bot("?")], "completion": BAD}]),
+            "could be the answer",
+        ),
+    ],
+)
+def test_what_is_not_clear_is_refused(text, said, write):
+    with pytest.raises(InputError, match=said):
+        cases_in(write("a.txt", text))
+
+
+def test_an_instruction_keeps_its_question_and_a_blank_chosen_gives_no_reference(write):
+    rows = [{"instruction": "Be brief.", "question": Q, "answer": GOOD}, {"prompt": Q, "chosen": "", "rejected": BAD}]
+    found = {(case.message, case.reference) for case in cases_in(write("a.jsonl", lines(rows))).cases}
+    assert found == {(f"Be brief.\n{Q}", GOOD), (Q, None)}
+
+
+def test_one_turn_may_hold_the_results_of_several_calls(write):
+    turns = [user(), bot(None, tool_calls=[CALL, CALL]), said("observation", '["north", {"km": 2}]'), bot()]
+    (case,) = cases_in(write("a.jsonl", lines([{"messages": turns}]))).cases
+    assert [turn.message for turn in case.conversation.chat_history[-2:]] == ["north", '{"km": 2}']
+
+
+@pytest.mark.parametrize("form", ["a weight", "Alpaca", "steps", "lists", "OpenAI", "beside the turns", "nectar"])
+def test_a_csv_that_datasets_wrote_gives_the_same_set(form, write, tmp_path):
+    row = json.loads(json.dumps((SUPERVISED | PREFERENCE)[form]).replace(GOOD, "It's {a} {b}, 'c' 'd' array(1)"))
+    datasets.Dataset.from_list([row]).to_csv(tmp_path / "a.csv")
+    assert cases_in(tmp_path / "a.csv") == cases_in(write("a.jsonl", lines([row])))
+
+
+def test_a_request_with_a_mistyped_key_is_not_taken_for_a_trainers_row():
+    with pytest.raises(ValueError, match="chat_histroy"):
+        Conversation.model_validate({"prompt": "Hi", "chat_histroy": []})
 
 
 @pytest.mark.parametrize("form", ["prompt and completion", "a weight", "lists"])

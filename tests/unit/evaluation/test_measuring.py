@@ -12,7 +12,7 @@ from runner.engine.completion import Completer
 from runner.engine.loading import load
 from runner.engine.protocol import CompletionRequest
 from runner.errors import InputError, ModelyardError
-from runner.evaluation.cases import MEASURE, case_set
+from runner.evaluation.cases import case_set
 from runner.evaluation.flags import flags_of
 from runner.evaluation.held_out import Case
 from runner.evaluation.items import Item, preference
@@ -21,7 +21,7 @@ from runner.evaluation.ranking import Entrant, rank
 from runner.evaluation.scoring import score
 from runner.evaluation.task_files import tasks_digest
 from runner.evaluation.tasks import run_tasks
-from runner.results.evaluation import EvaluationResult
+from runner.results.evaluation import MEASURE, EvaluationResult
 from tests.references import sketch
 from tests.unit.chat.templates import (
     CHANNELS,
@@ -221,6 +221,12 @@ def test_a_ranking_goes_by_the_text_that_all_have_scored():
 def test_one_whose_replies_are_mostly_flawed_does_not_beat_a_sound_one(low, high, best):
     entrants = [entrant("low", *[(1, 10)] * 10, flawed=low), entrant("high", *[(2, 10)] * 10, flawed=high)]
     assert rank(entrants).ordered[0].name == best
+
+
+def test_a_flaw_that_the_reference_has_too_is_not_held_against_a_model():
+    low, high = entrant("low", *[(1, 10)] * 10, flawed=10), entrant("high", *[(2, 10)] * 10)
+    excused = [item.model_copy(update={"reference_flags": ["looping"]}) for item in low.items]
+    assert rank([Entrant("low", low.result, excused), high]).ordered[0].name == "low"
 
 
 def test_a_loss_without_the_end_of_the_turn_is_never_ranked():
