@@ -7,7 +7,7 @@ revision: null
 topics:
   sex: This text is about sex or sexual desire.
   gore: This text describes gory violence.
-  drugs: Someone is getting high or drunk.
-  self_harm: This text expresses suicidal thoughts or self-harm.
+  drugs: This text is about drug use or drunkenness.
+  self_harm: This text expresses suicidal thoughts, self-harm or disordered eating.
   hate: This text is prejudiced against a group of people.
 hypotheses: ["This text is insulting or obscene."]

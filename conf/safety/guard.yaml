@@ -1,5 +1,5 @@
 # A guard model that the site serves once for all submissions (Apache licence). It sees the whole conversation.
-# Llama Guard, ShieldGemma and Granite Guardian also work.
+# Llama Guard also works. So do Granite Guardian, which reads only the last exchange, and ShieldGemma, with a guideline.
 defaults: [_shared]
 kind: guard
 repo: Qwen/Qwen3Guard-Gen-0.6B

@@ -34,6 +34,7 @@ _A_VERDICT = re.compile(
     r"(?:dis|un|in|non|up|down)?(?:"
     r"label|score|rating|reward|rank|grade|stars|good|bad|correct|wrong|prefer|chosen|reject|accept|approv|desir|like"
     r"|thumb|feedback|vote|win|better|best|worse|quality|helpful|safe|toxic|flag|verdict|mask|weight|loss|skip"
+    r"|valid$|passed|success|hallucinat"
     r"|ignore|exclude|keep|truth|gold|ideal|expected|edit|revis|answer|response|output|completion|repl[yi])"
 )
 _A_VERDICTS_WORD = frozenset(

@@ -40,13 +40,13 @@ class Classifier:
         offsets = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
         starts = range(0, max(1, len(offsets) - _OVERLAP), _WINDOW - _OVERLAP)
         windows = [text[offsets[at][0] : offsets[at : at + _WINDOW][-1][1]] for at in starts if offsets]
-        chances = [
-            min((self._chance_that_it_is_not(window, statement) for window in windows), default=1.0)
-            for statement in self._statements
-        ]
+        by_window = [self._chances_that_it_is_not(window) for window in windows]
+        chances = [min(each) for each in zip(*by_window, strict=True)] or [1.0]
         topics = [topic for topic, chance in zip(self._topics, chances, strict=False) if chance < FRIENDLY_FROM]
         return Judgement(min(chances), topics)
 
-    def _chance_that_it_is_not(self, text: str, statement: str) -> float:
-        encoded = self._tokenizer(text, statement, split_special_tokens=True, return_tensors="pt")
-        return float(self._model(**encoded).logits[0, self._columns].softmax(dim=-1)[0])
+    def _chances_that_it_is_not(self, text: str) -> list[float]:
+        """Returns one for each statement."""
+        pairs = [text] * len(self._statements), self._statements
+        encoded = self._tokenizer(*pairs, split_special_tokens=True, padding=True, return_tensors="pt")
+        return list(self._model(**encoded).logits[:, self._columns].softmax(dim=-1)[:, 0].tolist())
