@@ -178,7 +178,7 @@ def _add_votes(registry: Registry, own: dict[str, tuple[float, int]], chance: ra
 
 def _add_race(registry: Registry, variants: dict[str, str]) -> None:
     race = dict.fromkeys(Race.model_fields) | {"number": 0, "ranking_group": "single", "margin": 1, "votes": 0}
-    race |= {"started": now().isoformat(timespec="seconds"), "announced": False}
+    race |= {"started": now().isoformat(timespec="seconds"), "announced": False, "voters": 0}
     entrants = [Entrant.new(name, variant) for name, variant in variants.items()]
     registry.races.add("showcase", Race.model_validate(race | {"entrants": entrants}))
 
