@@ -269,8 +269,8 @@ def test_a_field_that_is_always_0_or_1_is_refused_unless_it_numbers_the_rows(wri
     def file(name, values):
         return write("a.jsonl", lines({"prompt": f"{Q}{n}", "output": GOOD, name: v} for n, v in enumerate(values)))
 
-    with pytest.raises(InputError, match="the field hallucination is always 0 or 1"):
-        cases_in(file("hallucination", [0, 1, 0]))
+    with pytest.raises(InputError, match="the field made_up is always 0 or 1"):
+        cases_in(file("made_up", [0, 1, 0]))
     assert [len(cases_in(file(*field)).cases) for field in (("level", [0, 1, 2]), ("row_id", [0, 1]))] == [3, 2]
 
 
