@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
+from runner.errors import InputError
 from runner.rows.csv_rows import read_csv
 from runner.rows.data_sets import data_set_rows, is_a_data_set, parquet_rows
-from runner.rows.json_rows import read_json
+from runner.rows.json_rows import LONGEST_ROW, read_json
 from runner.textfile import open_text
 
 _BLOCK = 2**16
@@ -35,5 +36,13 @@ def rows_in(
                     chain([start], iter(lambda: file.read(_BLOCK), "")), source, fix, is_a_heading, is_one_row
                 )
             elif start.strip():
-                lines = (f"{line}\n" for line in (start + file.readline()).removesuffix("\n").split("\n"))
-                yield from read_csv(chain(lines, file), source, fix, is_a_heading)
+                rest = _lines(file, source)
+                lines = (f"{line}\n" for line in (start + next(rest, "")).removesuffix("\n").split("\n"))
+                yield from read_csv(chain(lines, rest), source, fix, is_a_heading)
+
+
+def _lines(file: TextIO, source: str) -> Iterator[str]:
+    while line := file.readline(LONGEST_ROW + 1):
+        if len(line) > LONGEST_ROW:
+            raise InputError(f"{source} has a row of over 4 million characters.", "Check that it is the right file.")
+        yield line
