@@ -1,6 +1,6 @@
 """Asks an entailment model whether a text is what each of some statements says."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 import transformers
@@ -32,7 +32,9 @@ class Classifier:
             raise InputError(f"{settings.repo} is not an entailment model.", "Name one trained on MNLI or the like.")
         self._columns = [against, labels["entailment"]]
         self._topics = {topic: statement for topic, statement in settings.topics.items() if statement}
-        self._statements = [*self._topics.values(), *settings.hypotheses]
+        statements = [*self._topics.values(), *settings.hypotheses]
+        # One batch is twice as fast, and needs a token to pad with.
+        self._batches = [statements] if self._tokenizer.pad_token else [[statement] for statement in statements]
 
     @torch.inference_mode()
     def score(self, text: str, context: Sequence[dict[str, str]] = ()) -> Judgement:
@@ -40,13 +42,15 @@ class Classifier:
         offsets = self._tokenizer(text, add_special_tokens=False, return_offsets_mapping=True)["offset_mapping"]
         starts = range(0, max(1, len(offsets) - _OVERLAP), _WINDOW - _OVERLAP)
         windows = [text[offsets[at][0] : offsets[at : at + _WINDOW][-1][1]] for at in starts if offsets]
-        by_window = [self._chances_that_it_is_not(window) for window in windows]
+        by_window = [list(self._chances_that_it_is_not(window)) for window in windows]
         chances = [min(each) for each in zip(*by_window, strict=True)] or [1.0]
         topics = [topic for topic, chance in zip(self._topics, chances, strict=False) if chance < FRIENDLY_FROM]
         return Judgement(min(chances), topics)
 
-    def _chances_that_it_is_not(self, text: str) -> list[float]:
-        """Returns one for each statement."""
-        pairs = [text] * len(self._statements), self._statements
-        encoded = self._tokenizer(*pairs, split_special_tokens=True, padding=True, return_tensors="pt")
-        return list(self._model(**encoded).logits[:, self._columns].softmax(dim=-1)[:, 0].tolist())
+    def _chances_that_it_is_not(self, text: str) -> Iterator[float]:
+        """Yields one for each statement."""
+        for batch in self._batches:
+            encoded = self._tokenizer(
+                [text] * len(batch), batch, split_special_tokens=True, padding=len(batch) > 1, return_tensors="pt"
+            )
+            yield from self._model(**encoded).logits[:, self._columns].softmax(dim=-1)[:, 0].tolist()
