@@ -130,7 +130,7 @@ def _add_results(registry: Registry, name: str, strength: float, chance: random.
         "set": f"{MEASURE}/held-out",
         "built_in": False,
         "preference_rows": 0,
-        "loss": sum(item.nats for item in items) / sum(len(item.logprobs) for item in items),
+        "loss": loss,
     }
     evaluation |= {"conversations": 4, "replies": 4, "measurement": measurement.number, "examples": [], "notes": []}
     registry.submissions.set_result(name, "evaluation", evaluation)
