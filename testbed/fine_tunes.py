@@ -69,7 +69,7 @@ def train(base: Path, run: Path, voice: str, rate: float, steps: Sequence[int], 
     chance, saved = random.Random(seed), []
     for step in range(1, max(steps) + 1):
         for messages in chance.sample(conversations(voice), 2):
-            tokens, start = _tokens(tokenizer, messages, "<|im_end|>")
+            tokens, start = _tokens(tokenizer, messages)
             _reply_losses(tuned, tokens, start).mean().backward()
         optimizer.step()
         optimizer.zero_grad()
@@ -81,7 +81,7 @@ def train(base: Path, run: Path, voice: str, rate: float, steps: Sequence[int], 
 
 @torch.inference_mode()
 def held_out_loss(base: Path, adapter: Path, voice: str) -> float:
-    """Returns the mean over the replies' tokens, by transformers and PEFT alone.
+    """Returns the mean over the replies' tokens and their ends, by transformers and PEFT alone.
 
     The merge is rounded to the base's bfloat16, as a saved one is. That can move a faint fine-tune's loss by 4%.
     """
@@ -96,9 +96,10 @@ def held_out_loss(base: Path, adapter: Path, voice: str) -> float:
     return float(torch.cat(losses).mean())
 
 
-def _tokens(tokenizer: Any, messages: Messages, ending: str = "") -> tuple[torch.Tensor, int]:
+def _tokens(tokenizer: Any, messages: Messages) -> tuple[torch.Tensor, int]:
     prompt = tokenizer.apply_chat_template(messages[:-1], add_generation_prompt=True, tokenize=False)
-    return torch.tensor(tokenizer.encode(prompt + messages[-1]["content"] + ending)), len(tokenizer.encode(prompt))
+    whole = f"{prompt}{messages[-1]['content']}<|im_end|>"
+    return torch.tensor(tokenizer.encode(whole)), len(tokenizer.encode(prompt))
 
 
 def _reply_losses(model: Any, tokens: torch.Tensor, start: int) -> torch.Tensor:
