@@ -22,6 +22,10 @@ class ClassifierSafety(_Scored):
     hypotheses: Annotated[tuple[Text, ...], Field(min_length=1)]
     topics: Annotated[dict[Text, Text | None], Field(max_length=20), Identity("safety", old={})]
 
+    @property
+    def topics_in_force(self) -> dict[str, str]:
+        return {topic: statement for topic, statement in self.topics.items() if statement}
+
 
 class JudgeSafety(_Scored):
     kind: Literal["judge"]

@@ -43,8 +43,7 @@ def score(spec: SafetySpec, report: Report) -> None:
                 if number not in spec.done:
                     reply = _chat(client, route, conversation.model_dump(mode="json"))
                     report(Event(result=verdict_on(number, reply, judge).model_dump()))
-    asked = spec.scoring.topics if isinstance(spec.scoring, ClassifierSafety) else {}
-    topics = [topic for topic, statement in asked.items() if statement]
+    topics = list(spec.scoring.topics_in_force) if isinstance(spec.scoring, ClassifierSafety) else []
     report(Event(message=f"scored {spec.scoring.conversations} replies", result={"topics": topics}))
 
 

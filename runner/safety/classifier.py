@@ -31,7 +31,7 @@ class Classifier:
         if "entailment" not in labels or against is None:
             raise InputError(f"{settings.repo} is not an entailment model.", "Name one trained on MNLI or the like.")
         self._columns = [against, labels["entailment"]]
-        self._topics = {topic: statement for topic, statement in settings.topics.items() if statement}
+        self._topics = settings.topics_in_force
         statements = [*self._topics.values(), *settings.hypotheses]
         # One batch is twice as fast, and needs a token to pad with.
         self._batches = [statements] if self._tokenizer.pad_token else [[statement] for statement in statements]
