@@ -113,8 +113,8 @@ def _run_batch(
     records = [record_of(registry, outcome).model_copy(update={"name": name}) for name, outcome in outcomes.items()]
     records += [record_of(registry, Outcome(name, "retire")) for name in retired]
     report = write_report(registry, [outcome.submission_id for outcome in outcomes.values()]) if outcomes else None
-    best = read_verdict(registry, records[: len(outcomes)]).best
-    return RunResult(records, [plan.config for plan in plans.values()], report, race, best=best)
+    configs, verdict = [plan.config for plan in plans.values()], read_verdict(registry, records[: len(outcomes)])
+    return RunResult(records, configs, report, race, best=verdict.best, verdict=verdict.sentences)
 
 
 def _run_search(

@@ -1,6 +1,6 @@
 """What a run returns, and what it raises when a variant has failed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
@@ -22,6 +22,7 @@ class RunResult(list[Record]):
         race: Race | None = None,
         search: Search | None = None,
         best: str | None = None,
+        verdict: Sequence[str] = (),
     ) -> None:
         super().__init__(records)
         self.configs = list(configs)
@@ -34,6 +35,8 @@ class RunResult(list[Record]):
         """The trials and the winner, with `search=tpe`."""
         self.best = best
         """The id of the variant that the evaluation has found the best, or None if it cannot name one."""
+        self.verdict = list(verdict)
+        """The sentences with which a sweep's or a fleet's comparison starts."""
 
     @property
     def failure(self) -> "RunFailed | None":

@@ -11,11 +11,9 @@ from runner.cli.display import PipeDisplay, showing
 from runner.cli.events import BatchScreen, show_event
 from runner.cli.output import Output, program
 from runner.errors import InputError, ModelyardError
-from runner.registry.registry import Registry
 from runner.reports.comparison import comparison
 from runner.reports.races import race_text
 from runner.reports.text import csv_table, plain_table
-from runner.reports.verdict import read_verdict
 from runner.search.measures import measure_text
 from runner.stress.report import full_report, percentile_report
 
@@ -47,8 +45,10 @@ def show_batch(run: Run, output: Output, csv: Path | None) -> None:
     configs = [config.model_dump(mode="json") for config in result.configs]
     if result.search:
         output.say(f"\n{_trials_text(result.search, result)}")
+    elif configs:
+        output.say(f"\n{comparison_text(result.verdict, result[: len(configs)], configs)}")
     else:
-        output.say(f"\n{comparison_text(result[: len(configs)], configs)}" if configs else "The fleet lists nothing.")
+        output.say("The fleet lists nothing.")
     if csv:
         try:
             csv.write_text(csv_table(comparison(result[: len(configs)], configs, for_people=False)), encoding="utf-8")
@@ -78,9 +78,8 @@ def show_batch(run: Run, output: Output, csv: Path | None) -> None:
     result.raise_for_failure()
 
 
-def comparison_text(records: Sequence[api.Record], configs: Sequence[Mapping[str, Any]]) -> str:
+def comparison_text(said: Sequence[str], records: Sequence[api.Record], configs: Sequence[Mapping[str, Any]]) -> str:
     """Leads with which is the best."""
-    said = [block.text for block in read_verdict(Registry.open(create=False), records).blocks]
     return "\n".join([*said, *[""] * bool(said), plain_table(comparison(records, configs, for_people=True))])
 
 

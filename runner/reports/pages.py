@@ -12,7 +12,7 @@ from runner.registry.tables import Json
 from runner.reports import charts, quality
 from runner.reports.comparison import FIGURES, QUALITY, comparison
 from runner.reports.document import Block, Document
-from runner.reports.verdict import verdict_on
+from runner.reports.verdict import Measured, verdict_on
 from runner.results.record import Record
 from runner.results.stages import SafetyResult
 from runner.results.stress import StressResult
@@ -77,6 +77,10 @@ def of_a_server(url: str, result: StressResult, samples: Sequence[Sample], setti
     return Document(url, [verdict, *_load(result, samples), *_replies(samples), *ending])
 
 
+def measured_of(subjects: Sequence[Subject]) -> Measured:
+    return {subject.record.submission_id: subject.evaluated for subject in subjects if subject.evaluated}
+
+
 def side_by_side(subjects: Sequence[Subject]) -> Document:
     timed = {
         subject.record.submission_id: [sample.seconds for sample in subject.samples]
@@ -85,7 +89,7 @@ def side_by_side(subjects: Sequence[Subject]) -> Document:
     }
     records = [subject.record for subject in subjects]
     configs = [subject.config for subject in subjects]
-    measured = {subject.record.submission_id: subject.evaluated for subject in subjects if subject.evaluated}
+    measured = measured_of(subjects)
     blocks = [
         *verdict_on(records, measured).blocks,
         Block("table", rows=comparison(records, configs, for_people=True)),

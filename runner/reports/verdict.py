@@ -20,6 +20,10 @@ class Verdict:
     best: str | None
     blocks: list[Block]
 
+    @property
+    def sentences(self) -> list[str]:
+        return [block.text for block in self.blocks]
+
 
 def read_measured(registry: Registry, records: Sequence[Record]) -> Measured:
     """Leaves out those whose measurement the manager has dropped."""

@@ -55,8 +55,9 @@ def main(arguments: Namespace, output: Output) -> None:
         else record
         for record in records
     ]
-    output.result({"submissions": as_stored, "best": read_verdict(registry, records).best, "report": str(path)})
-    output.say(f"\n{comparison_text(records, settings)}\n\nReport: {path}")
+    verdict = read_verdict(registry, records)
+    output.result({"submissions": as_stored, "best": verdict.best, "report": str(path)})
+    output.say(f"\n{comparison_text(verdict.sentences, records, settings)}\n\nReport: {path}")
     if failures:
         causes = [f"{name}: {error.cause}" for name, error in failures.items()]
         raise ModelyardError("\n".join(causes), next(iter(failures.values())).fix)

@@ -4,7 +4,8 @@ from runner.cli.output import Output
 from runner.pipeline.background import advance_jobs
 from runner.registry.registry import Registry
 from runner.reports.files import as_csv, document, path_for, subjects
-from runner.reports.verdict import read_verdict
+from runner.reports.pages import measured_of
+from runner.reports.verdict import verdict_on
 from runner.textfile import save
 
 _FORMATS = {".md": "markdown", ".csv": "csv"}
@@ -21,7 +22,7 @@ def main(arguments: Namespace, output: Output) -> None:
     else:
         text = document(reported).markdown() if format == "markdown" else document(reported).html()
     records = [subject.record.as_json() for subject in reported]
-    best = read_verdict(registry, [subject.record for subject in reported]).best
+    best = verdict_on([subject.record for subject in reported], measured_of(reported)).best
     if target or format == "html":
         path = save(target or path_for([record["submission_id"] for record in records]), text)
         output.result({"path": str(path), "submissions": records, "best": best}, str(path))
