@@ -14,8 +14,8 @@ import aiohttp
 
 from benchmarks.measure import Target, modelyard
 from load_tests.conversations import conversation
-from runner.processes import allow_many_files
 from runner.registry.registry import Registry
+from runner.runtime.processes import allow_many_files
 from testbed import smollm
 from testbed.entered import enter
 from testbed.slots import Slots, serving_slots

@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.checkpoints import write_checkpoint
 from benchmarks.measure import Target, measure
 from runner.checkpoint.checkpoint import SINGLE_SHARD
-from runner.processes import python_module
+from runner.runtime.processes import python_module
 from testbed.hub import serving_hub
 
 _SPEC = '{{"source": {{"repo": "org/model"}}, "recipe": {{"mode": "fp8"}}, "destination": {{"uri": "{}/"}}}}'

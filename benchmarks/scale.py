@@ -10,12 +10,12 @@ import numpy as np
 from sqlalchemy import insert
 
 from benchmarks.measure import Target, measure, modelyard
-from runner.clock import now
 from runner.config.compose import compose
-from runner.gateway.server import running_gateway
-from runner.home import home
+from runner.dashboard.server import running_gateway
 from runner.registry.registry import Registry
 from runner.registry.tables import StageRow, StatusChangeRow, SubmissionRow
+from runner.runtime.clock import now
+from runner.runtime.home import home
 from testbed import tiny
 from testbed.entered import enter
 

@@ -18,13 +18,13 @@ from locust.runners import MasterRunner, WorkerRunner
 from load_tests.arrivals import Share, own_conversations, play
 from load_tests.client import Client, Failure
 from runner.errors import ModelyardError
-from runner.processes import watch_the_parent
+from runner.runtime.processes import watch_the_parent
+from runner.runtime.suspension import StopWatcher
 from runner.stress.analysis import analyse
 from runner.stress.profiles import Step, next_step
 from runner.stress.protocol import MARK, LoadTest, Target, Update
 from runner.stress.report import full_report
 from runner.stress.statistics import Sample
-from runner.suspension import StopWatcher
 
 
 class Load(User):

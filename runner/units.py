@@ -1,6 +1,7 @@
 """Figures as people read them."""
 
 import re
+from collections.abc import Iterable
 
 
 def size(count: float) -> str:
@@ -35,3 +36,10 @@ def in_words(written: str) -> str:
     """Returns "30 days" for 30d."""
     count, unit = int(written[:-1]), {"s": "second", "m": "minute", "h": "hour", "d": "day"}[written[-1]]
     return f"{count} {unit}{'' if count == 1 else 's'}"
+
+
+def some_of(names: Iterable[str], most: int = 3) -> str:
+    """Lists the first few names for a message, and counts the rest."""
+    listed = list(names)
+    more = len(listed) - most
+    return ", ".join(listed[:most]) + (f" and {more} more" if more > 0 else "")

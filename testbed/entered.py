@@ -5,9 +5,9 @@ from pathlib import Path
 from runner.clusters.service import Deployment, Service
 from runner.config.compose import Composer
 from runner.config.folders import Folders
-from runner.home import built_in
 from runner.registry.holds import service_row
 from runner.registry.registry import Registry
+from runner.runtime.home import built_in
 from runner.storage.location import Location
 
 _composer = Composer(Folders((built_in("conf"),)))

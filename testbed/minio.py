@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx2
 
-from runner.processes import listen
+from runner.runtime.processes import listen
 
 MINIO_KEYS = {"AWS_ACCESS_KEY_ID": "marked-key-id", "AWS_SECRET_ACCESS_KEY": "marked-secret-key"}
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from runner.config.search_space import Choice, Interval, Point
-from runner.search.proposals import propose
+from runner.experiments.search_proposals import propose
 
 AXES = (
     Interval("temperature", 0.5, 1.3, is_whole=False, is_log=False),

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from runner.processes import listen
+from runner.runtime.processes import listen
 
 _METHODS = (b"GET /", b"PUT /", b"POST /", b"HEAD /", b"DELETE /")
 

@@ -14,10 +14,9 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
-from runner.clock import now
 from runner.config.compose import compose
+from runner.dashboard.server import running_gateway
 from runner.evaluation.items import Item
-from runner.gateway.server import running_gateway
 from runner.registry.database import Database
 from runner.registry.leases import submission_lease
 from runner.registry.registry import Registry
@@ -27,7 +26,8 @@ from runner.results.evaluation import MEASURE, EvaluationResult
 from runner.results.race import Entrant, Race
 from runner.results.result import Gate, Verdict
 from runner.results.stress import Round, StressResult
-from runner.signals import wait_until_interrupted
+from runner.runtime.clock import now
+from runner.runtime.signals import wait_until_interrupted
 from runner.stress.statistics import Sample, summarise
 from testbed import tiny
 from testbed.entered import enter

@@ -12,7 +12,7 @@ from typing import Any
 
 from aiohttp import web
 
-from runner.processes import listen
+from runner.runtime.processes import listen
 
 
 def _greeting(body: dict[str, Any]) -> str:

@@ -160,7 +160,7 @@ def postgres(monkeypatch):
 def waits(monkeypatch):
     """The seconds of each back-off, which then takes no time."""
     waits = []
-    monkeypatch.setattr("runner.retries.pause", waits.append)
+    monkeypatch.setattr("runner.runtime.retries.pause", waits.append)
     return waits
 
 

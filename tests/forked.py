@@ -8,12 +8,12 @@ from pathlib import Path
 
 import kubernetes.client  # noqa: F401
 import matplotlib.figure  # noqa: F401
+import runner.api.execution
 import s3fs  # noqa: F401
 from sqlalchemy.orm import configure_mappers
 
-import runner.api.execution
 import runner.cli.running
-import runner.gateway.server
+import runner.dashboard.server
 from runner.cli.main import main
 from runner.config.config import Config
 

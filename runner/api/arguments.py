@@ -1,16 +1,12 @@
 """Reads the arguments that several of the API's functions share."""
 
 from collections.abc import Iterable
+from datetime import timedelta
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from runner import units
 from runner.errors import InputError
-
-if TYPE_CHECKING:
-    from runner.config.folders import Folders
-    from runner.config.selection import Selection
-    from runner.registry.registry import Registry
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 Ids = str | Iterable[str]
@@ -29,11 +25,8 @@ def one_id(name: object) -> str:
     return name
 
 
-def folders_of(config_dirs: Paths) -> "Folders":
-    from runner.config.folders import Folders
-
-    several = [config_dirs] if isinstance(config_dirs, str | PathLike) else config_dirs
-    return Folders.find([Path(folder) for folder in several])
+def as_paths(folders: Paths) -> list[Path]:
+    return [Path(folder) for folder in ([folders] if isinstance(folders, str | PathLike) else folders)]
 
 
 def overrides_of(overrides: Iterable[str]) -> list[str]:
@@ -47,14 +40,9 @@ def overrides_of(overrides: Iterable[str]) -> list[str]:
     return words
 
 
-def selection_of(overrides: Iterable[str], multirun: bool, folders: "Folders") -> "Selection":
-    from runner.config.compose import Composer
-    from runner.config.selection import select
-
-    return select(Composer(folders), overrides_of(overrides), multirun)
-
-
-def opened(registry: "Registry | None", create: bool = False) -> "Registry":
-    from runner.registry.registry import Registry
-
-    return registry or Registry.open(create)
+def age_of(given: object) -> timedelta:
+    if isinstance(given, timedelta):
+        return given
+    if not isinstance(given, str) or not units.is_duration(given):
+        raise InputError(f"{given!r} is not an age.", "Write it like 12h or 7d.")
+    return timedelta(seconds=min(units.seconds(given), 10**10))

@@ -1,222 +1,166 @@
-"""Looks at submissions, and takes them out of service."""
+"""Looks after a site: the gateway, the manager, and the store."""
 
-from collections.abc import Callable, Iterable
+import json
+import subprocess
+import threading
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from datetime import timedelta
-from os import PathLike, fspath
-from typing import TYPE_CHECKING, get_args
+from itertools import takewhile
 
-from runner import units
-from runner.api.arguments import Ids, as_list, opened
+from runner.api.arguments import Ids, Paths, as_list, as_paths, overrides_of
+from runner.api.configs import Overrides, composer_for, one_config
+from runner.api.looking import open_registry
 from runner.api.progress import Announcer, OnProgress
-from runner.errors import InputError, ModelyardError, suggest
-from runner.results.engines import SiteUsage
-from runner.results.race import Race
-from runner.results.record import Record, Status
-from runner.results.traffic import Alias
+from runner.clusters.cluster import Say
+from runner.config.site import Site
+from runner.converge.manager import tend_the_site
+from runner.errors import InputError, ModelyardError
+from runner.experiments.races import announce_late, judge_races
+from runner.operations.gc import StoredArtifact, collect_garbage
+from runner.operations.jobs import advance_jobs
+from runner.operations.retention import drop_what_is_old
+from runner.operations.verification import Verified, verify_artifacts
+from runner.registry.leases import Taken
+from runner.registry.registry import Registry
+from runner.results.record import TakenAction
+from runner.runtime.clock import now
+from runner.runtime.diagnosis import as_known_error
+from runner.runtime.fencing import stop_if_lease_lost
+from runner.runtime.processes import python_module
+from runner.runtime.webhook import post_to_webhook
 
-if TYPE_CHECKING:
-    from runner.registry.registry import Registry
-    from runner.registry.submissions import Line, Protections
+_BATTLES_STAY_OPEN = timedelta(days=1)
+_TOLD_TO_THE_WEBHOOK = ("sideline", "restore", "restart")
 
 
-class TornDown(list[Record]):
-    """The records of the submissions that were torn down."""
-
-    def __init__(self, records: Iterable[Record], removed_services: list[str], errors: list[ModelyardError]) -> None:
-        super().__init__(records)
-        self.removed_services, self.errors = removed_services, errors
-
-    def raise_for_failure(self) -> None:
-        if self.errors:
-            raise ModelyardError("\n".join(error.cause for error in self.errors), self.errors[0].fix)
-
-
-def status(
-    ids: Ids | None = None,
+def reconcile(
+    overrides: Iterable[str] = (),
     *,
-    statuses: Status | Iterable[Status] = (),
-    owner: str | None = None,
-    model: str | PathLike[str] | None = None,
-    registry: "Registry | None" = None,
-) -> list[Record]:
-    """Returns the whole records of these ids, or with no ids the records of all that match the filters.
-
-    It first brings in the results of background jobs, and closes the trials of runs that have died.
-    """
-    from runner.reports.records import read_records
-
-    if ids is not None and (statuses or owner or model):
-        raise InputError("Filters do not apply to ids.", "Give either some ids, or statuses, owner and model.")
-    registry = _caught_up(registry)
-    if ids is None:
-        return read_records(registry, registry.submissions.all(*_known(statuses), owner=owner, model=_text(model)))
-    return read_records(registry, [registry.submissions.get(name) for name in as_list(ids)], in_full=True)
-
-
-def listing(
-    *,
-    statuses: Status | Iterable[Status] = (),
-    owner: str | None = None,
-    model: str | PathLike[str] | None = None,
-    registry: "Registry | None" = None,
-) -> list["Line"]:
-    """Returns a few figures of each submission, several times as quickly as `status`."""
-    return _caught_up(registry).submissions.listing(*_known(statuses), owner=owner, model=_text(model))
-
-
-def usage(*, registry: "Registry | None" = None) -> SiteUsage:
-    """Returns what each engine holds, and the GPU hours and their cost so far, by submission and by owner."""
-    from runner.reports.usage import read_usage
-
-    return read_usage(opened(registry))
-
-
-def races(*, registry: "Registry | None" = None) -> list[Race]:
-    """Returns the races that are under way or have ended in the last two weeks, the newest first."""
-    from runner.reports.races import read_races
-
-    return read_races(opened(registry))
-
-
-def aliases(*, registry: "Registry | None" = None) -> list[Alias]:
-    """Returns each alias with its members, the shares that were set for them, and the shares that they get now."""
-    from runner.reports.traffic import read_aliases
-
-    return read_aliases(opened(registry))
-
-
-def deactivate(
-    ids: Ids = (),
-    *,
-    owner: str | None = None,
-    older_than: str | timedelta | None = None,
     dry_run: bool = False,
-    confirm: Callable[[str], None] | None = None,
+    config_dirs: Paths = (),
     on_progress: OnProgress | None = None,
-    registry: "Registry | None" = None,
-) -> list[Record]:
-    """Stops serving submissions: those with these ids, or those of an owner and older than an age such as "7d".
-
-    A submission that is pinned or behind an alias goes only by its id. Each keeps its services until the manager's
-    grace time ends, and `redeploy` brings it back with its votes.
-
-    `dry_run` only says what would stop. `confirm` is told that first, and can raise, if an alias would be left with no
-    member or if no ids were given.
-    """
-    from runner.fencing import all_or_nothing
-    from runner.lifecycle import retire, stopping
-    from runner.reports.records import read_records
-
-    names, say = as_list(ids), Announcer(on_progress).line
-    if bool(names) == bool(owner or older_than not in (None, "")):
-        raise InputError("Say what to deactivate.", "Give either some ids, or --owner and --older-than.")
-    least_age, registry = _age("0s" if older_than in (None, "") else older_than), opened(registry)
-    submissions, targets = registry.submissions, registry.fleets.alias_targets()
-    rows = [submissions.get(name) for name in names] or stopping.old_enough(registry, owner, least_age, say)
-    deployed = [row for row in rows if row.status == "deployed"]
-    notice = stopping.of_deactivating(registry, deployed, by_id=bool(names))
-    if dry_run:
-        for line in notice.lines:
-            say(line)
-        return read_records(registry, deployed)
-    if confirm and notice.needs_a_yes:
-        confirm("\n".join(notice.lines))
-
-    def spare(protections: "Protections") -> bool:
-        """It may have become either while the question waited."""
-        return not names and retire.is_pinned_or_behind_an_alias(protections)
-
-    with all_or_nothing(), registry.database.with_room_to_write():
-        for row in rows:
-            if not retire.deactivate(registry, row.id, "admin", "an admin request", say, spare):
-                status = submissions.get(row.id).status
-                say(f"{row.id} is {stopping.PROTECTED if status == 'deployed' else f'{status} already'}")
-            elif row.id in targets:
-                _say_what_its_aliases_do(registry, row.id, say)
-        after = [submissions.get(row.id) for row in rows]
-        return read_records(registry, [row for row in after if row.status != "deployed"])
+    registry: Registry | None = None,
+) -> list[TakenAction] | None:
+    """Makes one pass of the deployment manager, and returns what it did. It returns None if another is in a pass."""
+    site, chosen = _site(overrides, config_dirs)
+    return one_pass(registry or open_registry(), site, chosen, Announcer(on_progress).line, dry_run)
 
 
-def teardown(
-    ids: Ids = (),
+def manage(
+    overrides: Iterable[str] = (),
     *,
-    all: bool = False,
-    dry_run: bool = False,
-    confirm: Callable[[str], None] | None = None,
-    check: bool = True,
+    stop: threading.Event | None = None,
+    config_dirs: Paths = (),
     on_progress: OnProgress | None = None,
-    registry: "Registry | None" = None,
-) -> TornDown:
-    """Retires submissions for good, and removes the services that only they used. Records and artifacts stay.
+    registry: Registry | None = None,
+) -> None:
+    """Makes a pass every `manager.interval` seconds, until `stop` is set."""
+    (site, chosen), say = _site(overrides, config_dirs), Announcer(on_progress).line
+    registry, stop = registry or open_registry(create=True), stop or threading.Event()
+    while not stop.is_set():
+        try:
+            one_pass(registry, site, chosen, say)
+        except Exception as raised:  # the next pass may go better, and the gateway has to stay up
+            error = as_known_error(raised)
+            say(f"the manager's pass failed: {error.cause} {error.fix}")
+        stop.wait(site.manager.interval)
 
-    One that cannot go stops no other. It is then raised at the end, or with `check=False` listed in `errors`.
-    `dry_run` and `confirm` are as for `deactivate`, and `all` also asks on a team's registry or a cluster.
-    """
-    from runner.lifecycle import stopping
-    from runner.lifecycle.teardown import tear_down
-    from runner.registry.statuses import LIVE
-    from runner.reports.records import read_records
 
-    names = as_list(ids)
-    if bool(names) == all:
-        raise InputError("Say what to tear down.", "Give either some ids or --all.")
-    registry = opened(registry)
-    rows = registry.submissions.all(*LIVE) if all else [registry.submissions.get(name) for name in names]
-    say = Announcer(on_progress).line
-    live = [row for row in rows if row.status != "torndown"]
-    if dry_run:
-        for line in stopping.of_tearing_down(registry, live, all).lines:
-            say(line)
-        return TornDown(read_records(registry, live), [], [])
-    if confirm and (notice := stopping.of_tearing_down(registry, live, all)).needs_a_yes:
-        confirm("\n".join(notice.lines))
+@contextmanager
+def serve(
+    overrides: Iterable[str] = (),
+    *,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    manager: bool = True,
+    config_dirs: Paths = (),
+) -> Iterator[str]:
+    """Runs the gateway, the dashboard and the manager in a process of their own for the block, and yields the URL."""
+    flags = [f"--host={host}", f"--port={port}", *(f"--config-dir={path}" for path in as_paths(config_dirs))]
+    command = [*python_module("runner"), "serve", "--json", *flags, *["--no-manager"] * (not manager)]
+    with subprocess.Popen([*command, *overrides_of(overrides)], stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout
+            said = json.loads("".join(takewhile(lambda line: line != "}\n", process.stdout)) + "}")
+            if "error" in said:
+                raise (InputError if process.wait() == InputError.exit_status else ModelyardError)(**said["error"])
+            yield said["url"]
+        finally:
+            process.terminate()
+
+
+def gc(
+    overrides: Overrides = (), *, delete: bool = False, config_dirs: Paths = (), registry: Registry | None = None
+) -> list[StoredArtifact]:
+    """Returns each artifact in the config's stores, with why it is kept. With `delete`, the others are deleted."""
+    config, registry = one_config("gc", overrides, config_dirs), registry or open_registry()
     with registry.database.with_room_to_write():
-        done = tear_down(registry, [row.id for row in rows], all, say)
-        records = read_records(registry, [registry.submissions.get(name) for name in done.torn_down])
-    for row in rows:
-        if row.status == "deployed" and row.id in done.torn_down:
-            _say_what_its_aliases_do(registry, row.id, say)
-    result = TornDown(records, done.removed_services, done.errors)
-    if check:
-        result.raise_for_failure()
-    return result
-
-
-def _say_what_its_aliases_do(registry: "Registry", retired: str, say: Callable[[str], None]) -> None:
-    for alias in aliases(registry=registry):
-        if any(member.submission_id == retired and member.set_percent for member in alias.members):
-            now_what = (
-                "whose other targets now take its share"
-                if alias.is_served
-                else "which now has no deployed member, and refuses requests"
-            )
-            say(f"{retired} was behind the alias {alias.name}, {now_what}")
-
-
-def _caught_up(registry: "Registry | None") -> "Registry":
-    registry = opened(registry)
-    registry.trials.close_abandoned()
-    if registry.jobs.all():
-        from runner.pipeline.background import advance_jobs
-
         advance_jobs(registry)
-    return registry
+        stores = dict.fromkeys([config.storage, config.cluster.served_from(config.storage)])
+        return [finding for store in stores for finding in collect_garbage(registry, store.location, delete)]
 
 
-def _known(statuses: Status | Iterable[Status]) -> list[Status]:
-    wanted = [statuses] if isinstance(statuses, str) else list(statuses)
-    for unknown in set(wanted) - set(get_args(Status)):
-        raise InputError(f"There is no status {unknown!r}.", suggest(str(unknown), get_args(Status)))
-    return wanted
+def verify(ids: Ids = (), *, registry: Registry | None = None) -> Iterator[Verified]:
+    """Reads the artifacts of these submissions, or of all live ones, in full. Yields each with its damaged files."""
+    submissions = (registry or open_registry()).submissions
+    rows = [submissions.get(name) for name in as_list(ids)] or submissions.all("deployed", "inactive")
+    for row in rows:
+        if row.status not in ("deployed", "inactive"):
+            raise InputError(
+                f"{row.id} is {row.status}, so nothing is served for it.", "Name a deployed or inactive submission."
+            )
+    return verify_artifacts(rows, "all")
 
 
-def _text(model: str | PathLike[str] | None) -> str | None:
-    return None if model is None else fspath(model)
+def one_pass(
+    registry: Registry, site: Site, chosen: Collection[str], say: Say, dry_run: bool = False
+) -> list[TakenAction] | None:
+    """One pass runs at a time, on any number of machines."""
+    actions = []
+
+    def tell(action: TakenAction) -> None:
+        say(f"{'would ' * (dry_run and action.action != 'skip')}{action.action} {action.subject}: {action.reason}")
+        actions.append(action)
+
+    with suppress(Taken), nullcontext() if dry_run else registry.leases.hold("manager/the deployment manager"):
+        if not dry_run:
+            registry.trials.close_abandoned()
+            advance_jobs(registry)
+            registry.votes.drop_unvoted(now() - _BATTLES_STAY_OPEN)
+            registry.battle_texts.drop_expired()
+        for action in _race_actions(registry, dry_run):
+            tell(action)
+        for action in tend_the_site(registry, site, chosen, dry_run):
+            stop_if_lease_lost()
+            tell(action if dry_run or action.action == "skip" else _recorded(action, registry))
+        if site.manager.retention and not dry_run:
+            drop_what_is_old(registry, site.manager.retention, say)
+        return actions
+    return None
 
 
-def _age(given: object) -> timedelta:
-    if isinstance(given, timedelta):
-        return given
-    if not isinstance(given, str) or not units.is_duration(given):
-        raise InputError(f"{given!r} is not an age.", "Write it like 12h or 7d.")
-    return timedelta(seconds=units.seconds(given))
+def _site(overrides: Iterable[str], config_dirs: Paths) -> tuple[Site, Collection[str]]:
+    composer, words = composer_for(config_dirs), overrides_of(overrides)
+    return composer.part(Site, words), composer.chosen_keys(words)
+
+
+def _race_actions(registry: Registry, dry_run: bool) -> list[TakenAction]:
+    """Races record their own actions. One that cannot be judged must not keep the pass from looking after engines."""
+    try:
+        if not dry_run:
+            announce_late(registry)
+        return judge_races(registry, dry_run)
+    except ModelyardError as error:
+        stop_if_lease_lost()
+        return [TakenAction("skip", "the races", error.cause)]
+
+
+def _recorded(action: TakenAction, registry: Registry) -> TakenAction:
+    if action.action in _TOLD_TO_THE_WEBHOOK:
+        fields = {"action": action.action, "submission_id": action.subject, "evidence": action.evidence}
+        if problem := post_to_webhook(f"{action.action} {action.subject}, due to {action.reason}", fields):
+            action = replace(action, evidence=action.evidence | {"webhook_failed": problem})
+    registry.journal.add_action(action.subject, action.action, action.reason, action.evidence)
+    return action

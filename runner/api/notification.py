@@ -6,7 +6,7 @@ from runner.api.progress import Announcer
 from runner.api.results import RunResult
 from runner.errors import first_line
 from runner.results.record import Record
-from runner.webhook import post_to_webhook, webhook_url
+from runner.runtime.webhook import post_to_webhook, webhook_url
 
 _FIELDS = {"submission_id", "name", "status", "action", "gates", "error"}
 _MOST_NAMED = 10

@@ -2,15 +2,14 @@
 
 import logging
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from runner.errors import ModelyardError
-
-if TYPE_CHECKING:
-    from runner.pipeline.reporter import StageStatus, Unit
-    from runner.pipeline.run import Outcome
+from runner.results.progress import Display, StageStatus, Unit
+from runner.runtime.clock import monotonic
 
 Kind = Literal["planned", "started", "claimed", "stages", "stage_started", "stage_ended", "line", "count", "ended"]
 _log = logging.getLogger("runner.api")
@@ -29,11 +28,11 @@ class Progress:
     names: tuple[str, ...] = ()
     """The variants, for `planned`, or the stages that are about to run, for `stages`."""
     stage: str = ""
-    status: "StageStatus | None" = None
+    status: StageStatus | None = None
     seconds: float = 0
     done: int = 0
     total: int = 0
-    unit: "Unit | None" = None
+    unit: Unit | None = None
     important: bool = False
     error: ModelyardError | None = None
     """Why a variant failed, for `ended`."""
@@ -87,9 +86,24 @@ class Announcer:
         self._ids[name] = submission_id
         self.send(Progress("claimed", variant=name))
 
-    def ended(self, name: str, outcome: "Outcome") -> None:
-        self._ids[name] = outcome.submission_id
-        self.send(Progress("ended", variant=name, error=outcome.error))
+    def ended(self, name: str, submission_id: str, error: ModelyardError | None = None) -> None:
+        self._ids[name] = submission_id
+        self.send(Progress("ended", variant=name, error=error))
+
+    @contextmanager
+    def stage(self, name: str, has_passed: Callable[[], bool] = lambda: True) -> Iterator[tuple[Display, list[str]]]:
+        """Shows one stage alone. What the caller puts in the list becomes the stage's summary."""
+        display, summary, started = _VariantDisplay(self, ""), list[str](), monotonic()
+        status: StageStatus = "failed"
+        display.stage_started(name)
+        try:
+            yield display, summary
+            status = "succeeded" if has_passed() else "failed"
+        except KeyboardInterrupt:
+            status = "interrupted"
+            raise
+        finally:
+            display.stage_ended(name, status, monotonic() - started, "".join(summary))
 
 
 @dataclass(frozen=True)
@@ -103,13 +117,13 @@ class _VariantDisplay:
     def stage_started(self, name: str) -> None:
         self.announcer.send(Progress("stage_started", variant=self.name, stage=name))
 
-    def stage_ended(self, name: str, status: "StageStatus", seconds: float, summary: str) -> None:
+    def stage_ended(self, name: str, status: StageStatus, seconds: float, summary: str) -> None:
         self.announcer.send(Progress("stage_ended", summary, self.name, stage=name, status=status, seconds=seconds))
 
     def line(self, text: str, important: bool = False) -> None:
         self.announcer.send(Progress("line", text, self.name, important=important))
 
-    def progress(self, done: int, total: int, unit: "Unit") -> None:
+    def progress(self, done: int, total: int, unit: Unit) -> None:
         self.announcer.send(Progress("count", variant=self.name, done=done, total=total, unit=unit))
 
 

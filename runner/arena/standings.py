@@ -9,9 +9,9 @@ from datetime import timedelta
 from typing import Any
 
 from runner.arena.people import by_people
-from runner.clock import now
 from runner.config.operations import ArenaSettings
 from runner.registry.registry import Registry
+from runner.runtime.clock import now
 
 BoardRow = dict[str, Any]
 ELO = 400 / math.log(10)

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from runner.artifacts.manifest import Manifest, Stored
 from runner.artifacts.store import Artifact
 from runner.errors import ModelyardError
-from runner.processes import cores
+from runner.runtime.processes import cores
 from runner.storage.hashes import Stamp, known_hash, new_hash, read_hash
 
 Reading = Literal["changed", "unverified", "all"]

@@ -11,7 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runner.chat.disguise import any_of
+from runner.chat.escape_control_tokens import any_of
 from runner.chat.formatter import InputFormatter
 from runner.chat.json_schemas import Json, fits, parameters_of
 from runner.chat.reply_form import ReplyForm

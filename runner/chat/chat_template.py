@@ -16,7 +16,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from runner.chat.arrangements import Said, Shape, arrangements, shape_of
 from runner.chat.conversation import Conversation
-from runner.chat.disguise import Disguise, any_of
+from runner.chat.escape_control_tokens import Disguise, any_of
 from runner.chat.json_schemas import Json
 from runner.chat.reasoning import reasoning_of, with_thinking_switches
 from runner.chat.tokenizer import Tokenizer

@@ -17,9 +17,9 @@ from runner.clusters.cluster import Endpoint, Unreachable
 from runner.clusters.connect import endpoint_of
 from runner.clusters.service import Service
 from runner.config.served import SHORT_REPLY
-from runner.diagnosis import redacted
 from runner.errors import ModelyardError, first_line
-from runner.threads import in_daemon_thread, interruptibly
+from runner.runtime.diagnosis import redacted
+from runner.runtime.threads import in_daemon_thread, interruptibly
 
 _LOGS = "See the engine's log: `logs ID --engine`."
 _SETTINGS = "Check model.url, model.repo and model.key_variable."

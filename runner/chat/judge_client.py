@@ -9,7 +9,7 @@ from typing import Any
 
 from runner.chat.reply_form import ReplyForm
 from runner.errors import ModelyardError
-from runner.retries import back_off
+from runner.runtime.retries import back_off
 
 _TRIES = 10
 _TRIES_UNTIL_REACHED = 6  # a wrong address fails in seconds

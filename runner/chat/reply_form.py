@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
-from runner.chat.disguise import any_of
+from runner.chat.escape_control_tokens import any_of
 from runner.chat.reasoning import COMMON, Reasoning
 
 

@@ -12,7 +12,7 @@ from itertools import chain
 
 import tokenizers
 
-from runner.chat.disguise import any_of
+from runner.chat.escape_control_tokens import any_of
 from runner.chat.tokenizer_files import read_tokenizer
 from runner.checkpoint.companions import ReadFile
 

@@ -8,7 +8,7 @@ import tokenizers
 
 from runner.checkpoint.companions import ReadFile, chat_template, named_tokens, tool_template
 from runner.errors import InputError, first_line
-from runner.install import NeedsFullInstall, is_full_install
+from runner.runtime.install import NeedsFullInstall, is_full_install
 
 _VOCABULARY_FILES = ("tokenizer.json", "tokenizer.model", "tekken.json", "vocab.json", "merges.txt", "vocab.txt")
 _SETTINGS_FILES = ("config.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json")

@@ -7,17 +7,17 @@ from importlib.metadata import version
 from itertools import pairwise, product
 from typing import Any
 
-from runner.cache import recall, remember
 from runner.checkpoint import plain_families
 from runner.checkpoint.audit import Audit, Shape, Shapes
 from runner.checkpoint.facts import architecture, text_config
 from runner.checkpoint.families import family_of
-from runner.checkpoint.names import some_of
 from runner.checkpoint.tensors import StoredTensor
 from runner.checkpoint.unpacking import BYTE_TYPES, KNOWN_METHODS, unpacked
 from runner.errors import InputError, first_line
 from runner.formats.declaration import read_declaration
-from runner.install import NeedsFullInstall, is_full_install
+from runner.runtime.cache import recall, remember
+from runner.runtime.install import NeedsFullInstall, is_full_install
+from runner.units import some_of
 
 _RULES_VERSION = 2
 """Verdicts are cached, so a change to `empty_model.py` needs a new number."""

@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from runner.checkpoint.names import by_name, some_of, unnested, unwrapped
+from runner.checkpoint.names import by_name, unnested, unwrapped
 from runner.checkpoint.source import Source
 from runner.checkpoint.tensors import StoredTensor, read_header
 from runner.errors import InputError
 from runner.formats.tensor import FLOATS
+from runner.units import some_of
 
 ADAPTER_CONFIG, ADAPTER_WEIGHTS = "adapter_config.json", "adapter_model.safetensors"
 MERGE_IT = "Merge it with PEFT's `merge_and_unload`, and submit the result."

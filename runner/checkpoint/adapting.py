@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import replace
 from importlib.metadata import version
 
-from runner.cache import recall, remember
 from runner.checkpoint.adapter import (
     ADAPTER_CONFIG,
     Adapter,
@@ -23,7 +22,8 @@ from runner.checkpoint.source import Source
 from runner.checkpoint.tensors import StoredTensor
 from runner.checkpoint.ties import Located, differ, with_text_setting
 from runner.errors import InputError
-from runner.install import NeedsFullInstall, is_full_install
+from runner.runtime.cache import recall, remember
+from runner.runtime.install import NeedsFullInstall, is_full_install
 
 _WITH_TRANSPOSED_WEIGHTS = ("gpt2", "openai-gpt")
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from pydantic import BaseModel
 
-from runner.checkpoint.names import some_of
+from runner.units import some_of
 
 Shape = tuple[int, ...]
 Shapes = Mapping[str, Shape | None]

@@ -18,11 +18,11 @@ from huggingface_hub import (
 )
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
-from runner.cache import recall_bytes, remember_bytes
 from runner.checkpoint.files import SourceFile, read_range
 from runner.checkpoint.ranges import BUSY, RangeReader, Refused, wait_for_hub
-from runner.diagnosis import quiet_unless_verbose
 from runner.errors import InputError, ModelyardError, NoAccess, first_line
+from runner.runtime.cache import recall_bytes, remember_bytes
+from runner.runtime.diagnosis import quiet_unless_verbose
 
 T = TypeVar("T")
 _TRIES = 6

@@ -5,11 +5,11 @@ from contextlib import suppress
 from importlib.metadata import version
 from typing import Any
 
-from runner.cache import recall, remember
 from runner.checkpoint.facts import text_config
 from runner.checkpoint.families import family_of
 from runner.checkpoint.layer_parts import ExpertLayout, Layer
-from runner.install import is_full_install
+from runner.runtime.cache import recall, remember
+from runner.runtime.install import is_full_install
 
 _FULL, _SLIDING, _LINEAR = "full_attention", "sliding_attention", "linear_attention"
 _KINDS = {

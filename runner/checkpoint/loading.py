@@ -12,9 +12,9 @@ from transformers.core_model_loading import Concatenate, MergeModulelist, Transp
 
 from runner.checkpoint.empty_model import generator_class
 from runner.checkpoint.families import KNOWN_TO_TRANSFORMERS_AS, family_of
-from runner.checkpoint.names import some_of
 from runner.checkpoint.transformers_config import config_object
 from runner.checkpoint.widening import has_experts_to_widen, widened
+from runner.units import some_of
 
 transformers.logging.disable_progress_bar()
 

@@ -14,7 +14,6 @@ _WRAPPER = re.compile(
     r"|_forward_module)\."  # Lightning
 )
 _OUTER_WRAPPER = re.compile(r"^(?:module\.|base_model\.model\.)+")  # DDP and DeepSpeed, and PEFT
-_MOST_NAMED = 3
 
 
 def unwrapped(name: str) -> str:
@@ -44,10 +43,3 @@ def by_name(tensors: Iterable[StoredTensor], repo: str) -> dict[str, StoredTenso
             files = " and ".join(dict.fromkeys([first.file, tensor.file]))
             raise InputError(f"{repo} holds {tensor.name} twice, in {files}.", "Save it again, into an empty folder.")
     return named
-
-
-def some_of(names: Iterable[str]) -> str:
-    """Lists the first few names for a message, and counts the rest."""
-    listed = list(names)
-    more = len(listed) - _MOST_NAMED
-    return ", ".join(listed[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")

@@ -7,8 +7,8 @@ from typing import Any
 
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.facts import architecture
-from runner.checkpoint.names import some_of
 from runner.checkpoint.tensors import StoredTensor
+from runner.units import some_of
 
 FAMILIES = ("llama", "mistral", "qwen2", "qwen3", "gemma2", "gemma3_text", "phi3")
 """A test shows for each of these that vLLM applies an adapter as PEFT does."""

@@ -12,8 +12,8 @@ import urllib3
 from huggingface_hub.utils import build_hf_headers, parse_ratelimit_headers  # type: ignore[attr-defined]
 
 from runner.errors import ModelyardError, first_line
-from runner.processes import cores
-from runner.retries import back_off
+from runner.runtime.processes import cores
+from runner.runtime.retries import back_off
 
 TRIES = 10
 BUSY = (408, 429, 500, 502, 503, 504)

@@ -11,7 +11,7 @@ from runner import units
 from runner.checkpoint.files import SourceFile, read_range
 from runner.checkpoint.runs import is_a_pattern, matching_folders
 from runner.errors import InputError, SourceChanged
-from runner.processes import cores
+from runner.runtime.processes import cores
 from runner.storage.folder import open_folder
 from runner.storage.hashes import Stamp, known_hash, read_hash
 from runner.storage.location import Location

@@ -16,11 +16,12 @@ from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.empty_model import build_empty
 from runner.checkpoint.facts import has_another_task
 from runner.checkpoint.loading import load_whole
-from runner.checkpoint.names import some_of, unnested
+from runner.checkpoint.names import unnested
 from runner.checkpoint.source import FolderSource
 from runner.checkpoint.tensors import read_header
 from runner.checkpoint.ties import with_text_setting
 from runner.errors import InputError, first_line
+from runner.units import some_of
 
 _PREFIX = "base_model.model."
 _ROWS_OF_A_TIED_HEAD = "lm_head.token_adapter.trainable_tokens_delta"

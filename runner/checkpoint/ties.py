@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from runner.cache import recall, remember
 from runner.checkpoint.source import FolderSource, Source
 from runner.checkpoint.tensors import StoredTensor
 from runner.formats.tensor import FLOATS, ITEM_BYTES
+from runner.runtime.cache import recall, remember
 
 _SAMPLE = 1 << 14
 _SAMPLES = 5

@@ -9,11 +9,11 @@ from contextlib import suppress
 from dataclasses import replace
 from importlib.metadata import version
 
-from runner.cache import recall, remember
 from runner.checkpoint.checkpoint import CONFIG, Checkpoint
 from runner.checkpoint.companions import WrittenFile
 from runner.checkpoint.families import family_of
-from runner.install import NeedsFullInstall, is_full_install
+from runner.runtime.cache import recall, remember
+from runner.runtime.install import NeedsFullInstall, is_full_install
 
 _SETTINGS = "tokenizer_config.json"
 _PLAIN_CLASS = "PreTrainedTokenizerFast"

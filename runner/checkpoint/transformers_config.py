@@ -7,7 +7,7 @@ from typing import Any
 import transformers
 
 from runner.checkpoint.families import KNOWN_TO_TRANSFORMERS_AS
-from runner.diagnosis import quiet_unless_verbose
+from runner.runtime.diagnosis import quiet_unless_verbose
 
 quiet_unless_verbose("transformers")
 

@@ -14,8 +14,8 @@ from rich.text import Text
 
 from runner.cli.meter import Meter
 from runner.cli.output import Output, printable, timestamped
-from runner.pipeline.reporter import StageStatus, Unit, stage_line
-from runner.pipeline.run import Outcome
+from runner.errors import ModelyardError
+from runner.results.progress import StageStatus, Unit, stage_line
 
 MONITOR_SECONDS = 60.0
 _MOST_ROWS = 16
@@ -72,13 +72,13 @@ class Board:
     def named(self, name: str, submission_id: str) -> None:
         self._variants[name].id = submission_id
 
-    def ended(self, name: str, outcome: Outcome) -> None:
+    def ended(self, name: str, submission_id: str, error: ModelyardError | None) -> None:
         variant = self._variants[name]
-        variant.id, variant.stage = outcome.submission_id, ""
-        variant.state = "failed" if outcome.error else "done"
-        variant.detail = outcome.error.cause.partition("\n")[0] if outcome.error else ""
-        if outcome.error:
-            self.line(f"{variant.id} ({name}) failed: {outcome.error.cause} {outcome.error.fix}")
+        variant.id, variant.stage = submission_id, ""
+        variant.state = "failed" if error else "done"
+        variant.detail = error.cause.partition("\n")[0] if error else ""
+        if error:
+            self.line(f"{variant.id} ({name}) failed: {error.cause} {error.fix}")
 
     def line(self, text: str) -> None:
         with self._lock:

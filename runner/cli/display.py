@@ -1,13 +1,15 @@
 """Shows a run: a live table of stages in a terminal, timestamped lines in a pipe."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 
+from runner import api
 from runner.cli.meter import Meter
 from runner.cli.output import Output, timestamped
-from runner.pipeline.reporter import Display, StageStatus, Unit, stage_line
+from runner.results.progress import Display, StageStatus, Unit, stage_line
 
 _SECONDS_BETWEEN_PROGRESS_LINES = 15
 
@@ -24,25 +26,22 @@ def showing(output: Output) -> Iterator[Display]:
 
 
 @contextmanager
-def showing_stage(
-    output: Output, name: str, has_passed: Callable[[], bool] = lambda: True
-) -> Iterator[tuple[Display, list[str]]]:
-    """Shows one stage alone. What the caller puts in the list becomes the stage's summary.
-
-    `has_passed` is asked at the end, for a caller that still has a report to write after a failure.
-    """
-    summary, started = list[str](), time.monotonic()
+def showing_events(output: Output) -> Iterator[api.OnProgress]:
     with showing(output) as display:
-        display.stage_started(name)
-        try:
-            yield display, summary
-        except BaseException as error:
-            stopped = isinstance(error, KeyboardInterrupt)
-            display.stage_ended(name, "interrupted" if stopped else "failed", time.monotonic() - started, "")
-            raise
-        display.stage_ended(
-            name, "succeeded" if has_passed() else "failed", time.monotonic() - started, "".join(summary)
-        )
+        yield partial(show_event, display)
+
+
+def show_event(display: Display, event: api.Progress) -> None:
+    if event.kind == "stages":
+        display.stages(event.names)
+    elif event.kind == "stage_started":
+        display.stage_started(event.stage)
+    elif event.kind == "stage_ended" and event.status:
+        display.stage_ended(event.stage, event.status, event.seconds, event.text)
+    elif event.kind == "line":
+        display.line(event.text, event.important)
+    elif event.kind == "count" and event.unit:
+        display.progress(event.done, event.total, event.unit)
 
 
 class PipeDisplay:

@@ -4,24 +4,12 @@ from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from runner.api import Progress
+from runner.cli.display import show_event
 from runner.cli.output import Output
-from runner.pipeline.reporter import Display
+from runner.results.progress import Display
 
 if TYPE_CHECKING:
     from runner.cli.batch_display import Board
-
-
-def show_event(display: Display, event: Progress) -> None:
-    if event.kind == "stages":
-        display.stages(event.names)
-    elif event.kind == "stage_started":
-        display.stage_started(event.stage)
-    elif event.kind == "stage_ended" and event.status:
-        display.stage_ended(event.stage, event.status, event.seconds, event.text)
-    elif event.kind == "line":
-        display.line(event.text, event.important)
-    elif event.kind == "count" and event.unit:
-        display.progress(event.done, event.total, event.unit)
 
 
 class BatchScreen(ExitStack):
@@ -35,7 +23,6 @@ class BatchScreen(ExitStack):
 
     def show(self, event: Progress) -> None:
         from runner.cli.batch_display import showing_batch
-        from runner.pipeline.run import Outcome
 
         board, name = self._board, event.variant
         if event.kind == "planned":
@@ -49,6 +36,6 @@ class BatchScreen(ExitStack):
         elif event.kind == "claimed":
             board.named(name, str(event.submission_id))
         elif event.kind == "ended":
-            board.ended(name, Outcome(str(event.submission_id), "resume", event.error))
+            board.ended(name, str(event.submission_id), event.error)
         else:
             show_event(self._displays[name], event)

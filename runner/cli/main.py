@@ -10,10 +10,10 @@ import sys
 from collections.abc import Sequence
 
 from runner.cli.output import Output, program
-from runner.cli.parser import parse
-from runner.diagnosis import as_known_error, configure_logging, is_verbose
+from runner.cli.parser import VERBS, parse
 from runner.errors import ModelyardError
-from runner.suspension import delay_ctrl_z
+from runner.runtime.diagnosis import as_known_error, configure_logging, is_verbose
+from runner.runtime.suspension import delay_ctrl_z
 
 INTERRUPTED = 130
 
@@ -34,8 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             from runner.cli.short_ids import expand_ids  # other verbs need not wait for the registry's imports
 
             expand_ids(arguments)
-        verb = importlib.import_module(f"runner.cli.verbs.{arguments.verb}")
-        verb.main(arguments, output)
+        module, function = VERBS[arguments.verb].function.split(".")
+        getattr(importlib.import_module(f"runner.cli.verbs.{module}"), function)(arguments, output)
         sys.stdout.flush()
     except KeyboardInterrupt:
         output.error(ModelyardError("Interrupted.", "The same command carries on from here."))

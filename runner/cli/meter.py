@@ -4,7 +4,7 @@ import time
 from typing import NamedTuple
 
 from runner import units
-from runner.pipeline.reporter import Unit
+from runner.results.progress import Unit
 
 
 class _Reading(NamedTuple):

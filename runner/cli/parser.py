@@ -212,34 +212,38 @@ def _init(parser: argparse.ArgumentParser) -> None:
 class Verb:
     summary: str
     add_arguments: Callable[[argparse.ArgumentParser], None]
+    function: str
+    """Its module in `verbs/`, and its name there."""
 
 
 VERBS = {
-    "run": Verb("Quantize, store, deploy and test a submission, a sweep or a fleet. The default.", _run),
-    "plan": Verb("Show what a run would do, reuse and cost. Changes nothing.", _plan),
-    "check": Verb("Validate every submission, fleet and sweep file. Needs no credentials.", _check),
-    "doctor": Verb("Test the cluster, permissions, store and models that a config needs.", _config),
-    "init": Verb("Write a starter config repository.", _init),
-    "import": Verb("Print a submission file for a Chaiverse record.", _import),
-    "upload": Verb("Quantize and store a model, and record no submission.", _config),
-    "preview": Verb("Print the exact model input for a chat request.", _preview),
-    "status": Verb("List the submissions and aliases, or summarize one.", _status),
-    "logs": Verb("Print a submission's log.", _logs),
-    "report": Verb("Write the report of one submission, or compare several.", _report),
-    "chat": Verb("Talk to a deployed submission.", _chat),
-    "evaluate": Verb("Evaluate submissions again, and say which is the best.", _evaluate),
-    "stress": Verb("Load-test a submission again, or any OpenAI-compatible server.", _stress),
-    "safety": Verb("Score a submission's replies again, or a list of texts.", _safety),
-    "serve": Verb("Run the gateway, the dashboard and the deployment manager.", _serve),
-    "reconcile": Verb("Make one pass of the deployment manager.", _reconcile),
-    "leaderboard": Verb("Print the ratings.", _leaderboard),
-    "votes": Verb("Import and export votes, take an import back, or delete battles' texts.", _votes),
-    "resubmit": Verb("Run a submission again as its next version.", _id),
-    "deactivate": Verb("Stop serving submissions, by id, owner or age.", _deactivate),
-    "redeploy": Verb("Bring an inactive submission back, with its votes.", _id),
-    "teardown": Verb("Retire submissions for good, and stop the engines that only they used.", _teardown),
-    "verify": Verb("Read stored artifacts in full, and compare them with their manifests.", _verify),
-    "gc": Verb("List, or delete, the artifacts that no live submission uses.", _gc),
+    "run": Verb("Quantize, store, deploy and test a submission, a sweep or a fleet. The default.", _run, "running.run"),
+    "plan": Verb("Show what a run would do, reuse and cost. Changes nothing.", _plan, "planning.plan"),
+    "check": Verb("Validate every submission, fleet and sweep file. Needs no credentials.", _check, "configs.check"),
+    "doctor": Verb("Test the cluster, permissions, store and models that a config needs.", _config, "configs.doctor"),
+    "init": Verb("Write a starter config repository.", _init, "configs.init"),
+    "import": Verb("Print a submission file for a Chaiverse record.", _import, "configs.import_record"),
+    "upload": Verb("Quantize and store a model, and record no submission.", _config, "running.upload"),
+    "preview": Verb("Print the exact model input for a chat request.", _preview, "configs.preview"),
+    "status": Verb("List the submissions and aliases, or summarize one.", _status, "looking.status"),
+    "logs": Verb("Print a submission's log.", _logs, "looking.logs"),
+    "report": Verb("Write the report of one submission, or compare several.", _report, "looking.report"),
+    "chat": Verb("Talk to a deployed submission.", _chat, "testing.chat"),
+    "evaluate": Verb("Evaluate submissions again, and say which is the best.", _evaluate, "testing.evaluate"),
+    "stress": Verb("Load-test a submission again, or any OpenAI-compatible server.", _stress, "testing.stress"),
+    "safety": Verb("Score a submission's replies again, or a list of texts.", _safety, "testing.safety"),
+    "serve": Verb("Run the gateway, the dashboard and the deployment manager.", _serve, "managing.serve"),
+    "reconcile": Verb("Make one pass of the deployment manager.", _reconcile, "managing.reconcile"),
+    "leaderboard": Verb("Print the ratings.", _leaderboard, "voting.leaderboard"),
+    "votes": Verb("Import and export votes, take an import back, or delete battles' texts.", _votes, "voting.votes"),
+    "resubmit": Verb("Run a submission again as its next version.", _id, "running.run_stored"),
+    "deactivate": Verb("Stop serving submissions, by id, owner or age.", _deactivate, "managing.deactivate"),
+    "redeploy": Verb("Bring an inactive submission back, with its votes.", _id, "running.run_stored"),
+    "teardown": Verb(
+        "Retire submissions for good, and stop the engines that only they used.", _teardown, "managing.teardown"
+    ),
+    "verify": Verb("Read stored artifacts in full, and compare them with their manifests.", _verify, "managing.verify"),
+    "gc": Verb("List, or delete, the artifacts that no live submission uses.", _gc, "managing.gc"),
 }
 
 

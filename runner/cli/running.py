@@ -7,26 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from runner import api
-from runner.cli.display import PipeDisplay, showing
-from runner.cli.events import BatchScreen, show_event
+from runner.cli.display import PipeDisplay, show_event, showing
+from runner.cli.events import BatchScreen
 from runner.cli.output import Output, program
 from runner.errors import InputError
 from runner.reports.comparison import comparison
 from runner.reports.races import race_text
 from runner.reports.text import csv_table, plain_table
-from runner.search.measures import measure_text
+from runner.results.search import measure_text
+from runner.runtime.textfile import save
 from runner.stress.report import full_report, percentile_report
-from runner.textfile import save
 
-Run = Callable[[api.OnProgress], api.RunResult]
-"""A run is a call of the API that returns its failures, and that still lacks its callback."""
+Work = Callable[..., api.RunResult]
+"""This is a call of the API that returns its failures, and that still lacks its callback."""
 
 
-def show_one(run: Run, output: Output) -> None:
+def show_one(run: Work, output: Output) -> None:
     with showing(output) as display:
         if output.is_terminal:
             display.line("reading the model")
-        result = run(partial(show_event, display))
+        result = run(on_progress=partial(show_event, display))
     (record,) = result
     output.result({"submissions": [record.as_json()]})
     say = output.say if output.is_terminal else PipeDisplay(output).line
@@ -38,11 +38,11 @@ def show_one(run: Run, output: Output) -> None:
     say(_next_steps(record.submission_id))
 
 
-def show_batch(run: Run, output: Output, csv: Path | None) -> None:
+def show_batch(run: Work, output: Output, csv: Path | None) -> None:
     if csv:
         _check_writable(csv)
     with BatchScreen(output) as screen:
-        result = run(screen.show)
+        result = run(on_progress=screen.show)
     configs = [config.model_dump(mode="json") for config in result.configs]
     if result.search:
         output.say(f"\n{_trials_text(result.search, result)}")

@@ -3,12 +3,11 @@
 import re
 import sys
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from runner import api
 from runner.cli.asking import ask_to_go_ahead
 from runner.errors import InputError
-from runner.registry.ids import ids_meant_by
-from runner.registry.registry import Registry
 
 _MOST_LISTED = 10
 _VERBS_THAT_RETIRE = ("deactivate", "teardown")
@@ -33,8 +32,8 @@ def full_ids(typed: Sequence[str], allow_aliases: bool = False, retires: bool = 
     """Says on standard error what each short form stands for. A name that matches nothing is returned as it is."""
     if not typed:
         return []
-    registry = Registry.open(create=False)
-    known, aliases, expanded = registry.submissions.ids(), registry.fleets.aliases(), []
+    registry, expanded = api.open_registry(), []
+    known, aliases = api.ids(registry=registry), {alias.name: alias for alias in api.aliases(registry=registry)}
     aliases_by_lower_case = {name.lower(): alias for name, alias in aliases.items()}
     for name in typed:
         short = name.strip().lower()
@@ -43,12 +42,11 @@ def full_ids(typed: Sequence[str], allow_aliases: bool = False, retires: bool = 
             expanded.append(alias.name)
             continue
         if alias:
-            raise InputError(
-                f"{alias.name} is an alias, not a submission.", f"Name one of its members: {', '.join(alias.weights)}."
-            )
-        matches = ids_meant_by(short, known)
+            members = ", ".join(member.submission_id for member in alias.members)
+            raise InputError(f"{alias.name} is an alias, not a submission.", f"Name one of its members: {members}.")
+        matches = ids_meant_by(short, list(known))
         if len(matches) > 1:
-            raise _ambiguous(registry, short, matches)
+            raise _ambiguous(known, short, matches)
         if matches and matches[0] != short:
             _announce(short, matches[0], retires)
         expanded.append(matches[0] if matches else name)
@@ -62,12 +60,32 @@ def _announce(short: str, whole: str, retires: bool) -> None:
     print(f"{short} is short for {whole}", file=sys.stderr)
 
 
-def _ambiguous(registry: Registry, short: str, matches: Sequence[str]) -> InputError:
+def _ambiguous(statuses: Mapping[str, str], short: str, matches: Sequence[str]) -> InputError:
     newest = matches[-_MOST_LISTED:]
-    states, width = registry.submissions.states(newest), max(map(len, newest))
+    width = max(map(len, newest))
     which = f". These are the newest {len(newest)}" if len(newest) < len(matches) else ""
-    lines = [f"  {name:<{width}}  {states[name][0]}" for name in newest]
+    lines = [f"  {name:<{width}}  {statuses[name]}" for name in newest]
     return InputError(
         "\n".join([f"{short!r} matches {len(matches):,} submissions{which}:", *lines]),
         "Type more of the id, or end it with its version, such as _v2.",
     )
+
+
+def ids_meant_by(short: str, ids: Sequence[str]) -> list[str]:
+    """Returns the ids that a short form can stand for.
+
+    A short form is a part of an id's name that starts at one of its words, or a version such as `v2`, or both, as in
+    `smol_v2`. A version is never shortened, and nor is any other number: `v1` does not stand for `v12`,
+    nor `checkpoint-1` for `checkpoint-12`.
+    """
+    if short in ids:
+        return [short]
+    versioned = re.fullmatch(r"(?:(.*)_)?v(\d+)", short)
+    part, version = (versioned[1] or "", versioned[2]) if versioned else (short, None)
+    names = {name: name.rpartition("_v")[0] for name in ids}
+    if not short or (version and part in names.values()):
+        return []  # this is a whole id that does not exist, and another model must not take its place
+    at_a_word = re.compile(rf"(?<![a-z0-9]){re.escape(part)}" + r"(?!\d)" * part[-1:].isdigit())
+    return [
+        name for name in ids if at_a_word.search(names[name]) and (version is None or name.endswith(f"_v{version}"))
+    ]

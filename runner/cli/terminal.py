@@ -14,7 +14,7 @@ from rich.text import Text
 
 from runner.cli.meter import Meter
 from runner.cli.output import printable
-from runner.pipeline.reporter import StageStatus, Unit
+from runner.results.progress import StageStatus, Unit
 
 _MARKS = {
     "waiting": Text("·", "dim"),

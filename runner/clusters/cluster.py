@@ -91,6 +91,9 @@ class Cluster(Protocol):
     def state(self, service: Service) -> State:
         """Returns the service's state, and never wakes it."""
 
+    def scheduled_replicas(self, service: Service) -> int:
+        """Counts the replicas that have their GPUs."""
+
     def is_hung(self, service: Service) -> bool:
         """Says whether its engine runs but has stopped working. It may take a minute to be sure."""
 

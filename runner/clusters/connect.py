@@ -9,8 +9,8 @@ from runner.agent.key_check import KEY_FILE, KEY_HEADER
 from runner.clusters.cluster import Cluster, Endpoint
 from runner.clusters.service import Job, Placed, Service
 from runner.config.cluster import ClusterConfig
-from runner.home import home
-from runner.textfile import read_text
+from runner.runtime.home import home
+from runner.runtime.textfile import read_text
 
 
 def _real_back_end(settings: ClusterConfig, server: str | None) -> Cluster:
@@ -47,7 +47,7 @@ def on_another_machine(placed: Placed) -> bool:
     """Only a team's registry can hold such a process: one machine's name and home may change."""
     if isinstance(placed, Service) and placed.remote:
         return False
-    return placed.cluster.kind != "kubernetes" and cluster_of(placed).server != placed.server
+    return not placed.cluster.runs_pods and cluster_of(placed).server != placed.server
 
 
 def endpoint_of(service: Service) -> Endpoint:

@@ -13,8 +13,8 @@ from filelock import FileLock
 
 from runner.agent.key_check import KEY_HEADER
 from runner.errors import ModelyardError
-from runner.processes import ProcessId
-from runner.suspension import not_stopped
+from runner.runtime.processes import ProcessId
+from runner.runtime.suspension import not_stopped
 
 
 @dataclass(frozen=True)

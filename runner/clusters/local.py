@@ -21,10 +21,10 @@ from runner.clusters.service import Job, Service
 from runner.clusters.start_failure import start_failed
 from runner.config.cluster import LocalCluster
 from runner.errors import ModelyardError
-from runner.fencing import confirm_leases
-from runner.install import NeedsFullInstall, is_full_install
-from runner.processes import cores, listen, python_module
-from runner.threads import pause
+from runner.runtime.fencing import confirm_leases
+from runner.runtime.install import NeedsFullInstall, is_full_install
+from runner.runtime.processes import cores, listen, python_module
+from runner.runtime.threads import pause
 
 _SECONDS_TO_ANSWER = 30
 

@@ -8,16 +8,19 @@ from contextlib import suppress
 from pathlib import Path
 
 from runner.clusters.cluster import JobOutput, Say
-from runner.clusters.service import Job
-from runner.fencing import confirm_leases
-from runner.processes import ProcessId, job_process, python_module
-from runner.threads import interruptible
+from runner.clusters.service import Job, Service
+from runner.runtime.fencing import confirm_leases
+from runner.runtime.processes import ProcessId, job_process, python_module
+from runner.runtime.threads import interruptible
 
 
 class LocalJobs:
     def __init__(self, home: Path) -> None:
         self._jobs = home / "jobs"
         self.server: str | None = f"{socket.gethostname()}:{home}"
+
+    def scheduled_replicas(self, service: Service) -> int:
+        return service.replicas
 
     def run_job(self, job: Job, on_line: Say) -> int:
         with job_process(job.module) as process:

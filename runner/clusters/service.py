@@ -166,7 +166,7 @@ class Service(Placed):
 
     @property
     def cost_per_hour(self) -> float | None:
-        per_gpu = self.cluster.gpu.cost_per_hour if self.cluster.kind in ("workstation", "kubernetes") else None
+        per_gpu = self.cluster.price_of_a_gpu
         return per_gpu and per_gpu * self.total_gpus
 
     @property

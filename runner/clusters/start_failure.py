@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from runner.clusters.cluster import last_lines
-from runner.diagnosis import redacted
 from runner.errors import ModelyardError
+from runner.runtime.diagnosis import redacted
 
 _LINES_KEPT = 300
 _COLOURS = re.compile(r"\x1b\[[\d;]*m")

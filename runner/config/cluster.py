@@ -1,7 +1,7 @@
 """The cluster section: where uploads and engines run."""
 
 import re
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -76,7 +76,32 @@ Share = Annotated[float, Field(gt=0, le=1)]
 DrainSeconds = Annotated[int, Field(ge=0, le=150), Identity("service", old=30)]
 
 
-class LocalCluster(Strict):
+class BackEndSettings(Strict):
+    """Says what its back end can do, so that callers need not ask which kind it is."""
+
+    runs_pods: ClassVar[bool] = False
+    """Its jobs and engines outlive a run, can be reached from any machine, and cannot read this one's files."""
+    runs_vllm: ClassVar[bool] = False
+    requests_wait_for_engines: ClassVar[bool] = False
+    """A request to an engine that is starting waits for it, and does not fail."""
+    has_weights: ClassVar[bool] = True
+
+    @property
+    def engine_args(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def price_of_a_gpu(self) -> float | None:
+        return None
+
+    def served_from(self, storage: Storage) -> Storage:
+        """Returns the store that its engines read, given the one that artifacts are written to."""
+        return storage
+
+
+class LocalCluster(BackEndSettings):
+    requests_wait_for_engines: ClassVar[bool] = True
+
     kind: Literal["local"]
     name: Text
     max_gpus: Count | None
@@ -85,7 +110,9 @@ class LocalCluster(Strict):
     idle_timeout: Seconds
 
 
-class ExternalCluster(Strict):
+class ExternalCluster(BackEndSettings):
+    has_weights: ClassVar[bool] = False
+
     kind: Literal["external"]
     name: Text
     max_gpus: None
@@ -118,7 +145,9 @@ class VllmProcesses(Strict):
         return self
 
 
-class WorkstationCluster(Strict):
+class WorkstationCluster(BackEndSettings):
+    runs_vllm: ClassVar[bool] = True
+
     kind: Literal["workstation"]
     name: Text
     max_gpus: Count | None
@@ -127,6 +156,14 @@ class WorkstationCluster(Strict):
     hang_timeout: Annotated[Seconds, NotIdentity()]
     gpu: WorkstationGpus
     engine: VllmProcesses
+
+    @property
+    def engine_args(self) -> tuple[str, ...]:
+        return self.engine.args
+
+    @property
+    def price_of_a_gpu(self) -> float | None:
+        return self.gpu.cost_per_hour
 
 
 class Gpu(Strict):
@@ -231,7 +268,10 @@ class NetworkPolicy(Strict):
         return self.enabled and self.allow is not None
 
 
-class KubernetesCluster(Strict):
+class KubernetesCluster(BackEndSettings):
+    runs_pods: ClassVar[bool] = True
+    runs_vllm: ClassVar[bool] = True
+
     kind: Literal["kubernetes"]
     name: Text
     context: Text | None
@@ -289,6 +329,17 @@ class KubernetesCluster(Strict):
             raise ValueError("sets site_storage, which only AMD clusters use. Set storage.uri.")
         return self
 
+    @property
+    def engine_args(self) -> tuple[str, ...]:
+        return self.engine.args
+
+    @property
+    def price_of_a_gpu(self) -> float | None:
+        return self.gpu.cost_per_hour
+
+    def served_from(self, storage: Storage) -> Storage:
+        return self.site_storage or storage
+
 
 ClusterConfig = Annotated[
     LocalCluster | ExternalCluster | WorkstationCluster | KubernetesCluster, Field(discriminator="kind")
@@ -297,5 +348,4 @@ ClusterConfig = Annotated[
 
 def flag_for_several_servers(cluster: ClusterConfig) -> str | None:
     """Returns a flag with which vLLM may start several API servers. Their agents know nothing of each other."""
-    arguments = cluster.engine.args if isinstance(cluster, KubernetesCluster | WorkstationCluster) else ()
-    return next((flag for flag in _flags(arguments) if _SEVERAL_SERVERS.fullmatch(flag)), None)
+    return next((flag for flag in _flags(cluster.engine_args) if _SEVERAL_SERVERS.fullmatch(flag)), None)

@@ -34,7 +34,7 @@ from runner.config.problems import explain, names_no_model
 from runner.config.strict import Strict
 from runner.config.yaml_file import KeyPath, yaml_text
 from runner.errors import InputError, first_line
-from runner.home import built_in
+from runner.runtime.home import built_in
 
 MAX_REFERENCES = 16
 Part = TypeVar("Part", bound=Strict)

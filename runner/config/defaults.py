@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.config.yaml_file import YamlFile
-from runner.home import built_in
+from runner.runtime.home import built_in
 
 Tree = dict[str, Any]
 _TAGS = ("kind", "mode", "profile")

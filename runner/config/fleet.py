@@ -9,11 +9,11 @@ from typing import Any
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from runner.clock import now
 from runner.config.fleet_source import sources_of
 from runner.config.folders import Folders
 from runner.config.yaml_file import YamlFile
 from runner.errors import InputError, suggest
+from runner.runtime.clock import now
 
 _WORDS = re.compile(r"""(?:'[^']*'|"[^"]*"|\[[^\]]*\]|\([^)]*\)|\S)+""")
 _KEYS = ("submissions", "overrides", "aliases", "moved_from")

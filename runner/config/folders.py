@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from runner.errors import InputError, suggest
-from runner.home import built_in
+from runner.runtime.home import built_in
 
 GROUPS = (
     "submission",

@@ -11,8 +11,8 @@ from urllib.parse import unquote
 from runner.config.formatter import PLACEHOLDERS
 from runner.config.storage import Storage
 from runner.errors import InputError
-from runner.home import home
 from runner.rows.data_sets import located
+from runner.runtime.home import home
 
 _FILES = (
     ("quantization", "file"),

@@ -1,5 +1,6 @@
 """The sections that the gateway, the arena and the manager read."""
 
+from collections.abc import Collection
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
@@ -57,3 +58,27 @@ class ManagerSettings(Strict):
     interval: Seconds
     grace: Duration
     retention: Annotated[TimeToKeep | None, NotIdentity()] = None
+
+
+class Policy(Strict):
+    """When the manager retires the submissions of one cluster, and when it tears them down."""
+
+    arena: ArenaSettings
+    grace: Duration
+
+    @property
+    def settings(self) -> dict[str, object]:
+        return {"arena": self.arena.model_dump(), "manager": {"grace": self.grace}}
+
+    def overruled_by(self, other: "Policy", keys: Collection[str]) -> "Policy":
+        """Takes these dotted keys from the other. The bar keeps its distance from the anchor, unless it is one."""
+        values = {name: value for name, value in other.arena if f"arena.{name}" in keys}
+        shift = values.get("anchor_rating", self.arena.anchor_rating) - self.arena.anchor_rating
+        arena = self.arena.model_copy(update={"bar": self.arena.bar + shift} | values)
+        return Policy.of(arena, other.grace if "manager.grace" in keys else self.grace)
+
+    @staticmethod
+    def of(arena: ArenaSettings, grace: str) -> "Policy":
+        """How long battles keep their texts is the gateway's affair."""
+        rules = arena.model_dump(exclude={"keep_texts", "texts_mb_per_hour"})
+        return Policy(arena=ArenaSettings(**rules), grace=grace)

@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from runner.errors import InputError
-from runner.textfile import read_text
+from runner.runtime.textfile import read_text
 
 MAX_DEPTH = 20
 MAX_VALUES = 20_000

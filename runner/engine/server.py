@@ -28,7 +28,7 @@ from runner.engine.protocol import (
     UnloadAdapterRequest,
 )
 from runner.errors import InputError, first_line
-from runner.web import describe_invalid, while_connected
+from runner.runtime.web import describe_invalid, while_connected
 
 Body = TypeVar("Body", bound=EngineRequest)
 Answer = dict[str, Any]

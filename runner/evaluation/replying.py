@@ -11,7 +11,7 @@ from runner.chat.responder import Responder, whole
 from runner.clusters.service import Deployment
 from runner.config.served import Submission
 from runner.errors import InputError, ModelyardError
-from runner.threads import interruptibly
+from runner.runtime.threads import interruptibly
 
 _AT_ONCE_OFF_A_CPU = 8
 _WAITS = (2, 10, 30)

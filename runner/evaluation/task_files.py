@@ -10,8 +10,8 @@ import yaml
 
 from runner.config.yaml_file import nodes_in
 from runner.errors import InputError
+from runner.runtime.textfile import read_text
 from runner.storage.hashes import Stamp, known_hash, read_hash
-from runner.textfile import read_text
 
 _FIX = "Give evaluation.tasks the paths of lm-evaluation-harness YAML files, each with a `task:` name."
 

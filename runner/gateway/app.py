@@ -1,21 +1,19 @@
-"""The whole gateway. All that it knows is in the registry, so any number of replicas can run."""
+"""The gateway's routes. All that it knows is in the registry, so any number of replicas can run."""
 
-from fastapi import FastAPI
+from collections.abc import Sequence
+
+from fastapi import APIRouter, FastAPI
 
 from runner.config.site import Site
-from runner.gateway import admin_routes, arena_routes, dashboard, openai_routes
-from runner.gateway.access import Tokens
-from runner.gateway.chat_app import create_chat_app
-from runner.gateway.runs import Runs
-from runner.gateway.views.errors import show_failures_as_pages
+from runner.gateway import arena_routes, openai_routes
 from runner.registry.registry import Registry
+from runner.serving.access import Tokens
+from runner.serving.chat_app import create_chat_app
 
 
-def create_app(registry: Registry, site: Site, tokens: Tokens) -> FastAPI:
-    routers = [routes.router for routes in (openai_routes, arena_routes, admin_routes, dashboard)]
+def create_gateway(registry: Registry, site: Site, tokens: Tokens, more_routes: Sequence[APIRouter] = ()) -> FastAPI:
     if tokens.by_role:  # or one developer's own gateway would sign the whole team out
         registry.sessions.follow_tokens(tokens.marks(registry.id))
-    app = create_chat_app(registry, site, tokens, routers)
-    app.state.runs, app.state.failed_in_a_battle = Runs(registry), {}
-    show_failures_as_pages(app)
+    app = create_chat_app(registry, site, tokens, [openai_routes.router, arena_routes.router, *more_routes])
+    app.state.failed_in_a_battle = {}
     return app

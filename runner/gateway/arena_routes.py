@@ -16,16 +16,16 @@ from runner.chat.answer import Answer
 from runner.chat.conversation import Conversation
 from runner.chat.reply_options import ReplyOptions
 from runner.errors import InputError, ModelyardError
-from runner.gateway.access import Caller, chatter
-from runner.gateway.dispatch import Dispatch
+from runner.experiments.races import judge_races
 from runner.gateway.pairing import pair_for_a_battle
-from runner.gateway.plain_request import Asked
-from runner.gateway.refusals import status_of
-from runner.lifecycle.races import judge_races
 from runner.registry.battle_texts import Texts
 from runner.registry.registry import Registry
 from runner.reports.races import read_races
-from runner.web import while_connected
+from runner.runtime.web import while_connected
+from runner.serving.access import Caller, chatter
+from runner.serving.dispatch import Dispatch
+from runner.serving.plain_request import Asked
+from runner.serving.refusals import status_of
 
 router = APIRouter(prefix="/arena", dependencies=[Depends(chatter)], tags=["arena"])
 _log = logging.getLogger(__name__)

@@ -12,7 +12,8 @@ from runner.chat.json_schemas import ANY_OBJECT, Json, within_limits
 from runner.chat.reply_options import ReplyOptions
 from runner.chat.sampling import NEUTRAL
 from runner.chat.tools import Tools, name_of
-from runner.gateway.refusals import Refused
+from runner.serving.plain_request import Limit
+from runner.serving.refusals import Refused
 
 MOST_REPLIES = 8
 _MOST_STOPS, _LONGEST_STOP, _MOST_PROMPTS = 64, 200, 64
@@ -47,7 +48,6 @@ def _as_prompts(prompt: object) -> object:
     return [prompt] if is_one else prompt
 
 
-Limit = Annotated[int, Field(ge=1)] | None
 Number = Annotated[float, Field(allow_inf_nan=False)] | None
 Likeliest = Annotated[StrictInt, Field(ge=0, le=MOST_LIKELIEST)] | None
 Stop = Annotated[Text, Field(max_length=_LONGEST_STOP)]

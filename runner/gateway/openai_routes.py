@@ -13,12 +13,12 @@ from fastapi.responses import JSONResponse, StreamingResponse
 
 from runner.chat.answer import Answer, Completion, Counted
 from runner.errors import ModelyardError
-from runner.gateway.access import chatter
-from runner.gateway.dispatch import Dispatch, Part
 from runner.gateway.openai_request import ChatRequest, CompletionRequest
-from runner.gateway.refusals import Refused, openai_problem, status_of, words_for
 from runner.registry.tables import Json
-from runner.web import while_connected
+from runner.runtime.web import while_connected
+from runner.serving.access import chatter
+from runner.serving.dispatch import Dispatch, Part
+from runner.serving.refusals import Refused, openai_problem, status_of, words_for
 
 NOT_APPLIED = "Modelyard-Not-Applied"
 _MOST_NAMED, _LONGEST_NAME = 50, 40  # a proxy may refuse more than 4 KB of headers

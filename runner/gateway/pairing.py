@@ -10,9 +10,9 @@ from fastapi import HTTPException
 
 from runner.arena import race_state
 from runner.arena.matching import choose_contenders, choose_pair
-from runner.gateway.directory import Serving
 from runner.registry.registry import Registry
-from runner.reports.traffic import ready_members
+from runner.serving.directory import Serving
+from runner.serving.routing import ready_members
 
 _SHARE_OF_RACES = 0.8
 """Submissions that are in no race need battles too. If there are none such, races get all."""

@@ -15,9 +15,9 @@ from runner.clusters.service import Service
 from runner.config.safety import ClassifierSafety, GuardSafety, Scoring
 from runner.config.served import JUDGED_TOKENS
 from runner.errors import ModelyardError
-from runner.home import home
-from runner.jobs import Event, Report, run_program
-from runner.retries import back_off
+from runner.runtime.home import home
+from runner.runtime.jobs import Event, Report, run_program
+from runner.runtime.retries import back_off
 from runner.safety.conversations import fixed_set
 from runner.safety.guard import GuardInput, chance_of_safe
 from runner.safety.judgement import Judgement
@@ -29,7 +29,7 @@ _TRIES = 3
 
 def score(spec: SafetySpec, report: Report) -> None:
     with _turn(spec):
-        from runner.gateway.chat_gateway import authorization, private_gateway
+        from runner.serving.own_gateway import authorization, private_gateway
 
         located = {role: _located(service, spec) for role, service in spec.deployment if service}
         judge = _judge(spec.scoring, located.get("guard"))
@@ -69,7 +69,7 @@ def _judge(settings: Scoring, guard: Service | None) -> Callable[[Conversation, 
 
 def _turn(spec: SafetySpec) -> AbstractContextManager[object]:
     """On one machine the jobs of a sweep go one after another, behind whatever else it has to do."""
-    if spec.submission.cluster.kind == "kubernetes":
+    if spec.submission.cluster.runs_pods:
         return nullcontext()
     os.nice(10)
     return FileLock(home() / "jobs" / ".safety.lock")

@@ -14,7 +14,7 @@ from runner.formats.weight_format import WeightFormat
 from runner.planning.hub_copies import trusted_copy
 from runner.planning.keys import artifact_key, readable
 from runner.planning.recipe import choose_recipe
-from runner.planning.weights import is_a_quantized_config_alone, size_from_its_declaration
+from runner.sizing.weights import is_a_quantized_config_alone, size_from_its_declaration
 from runner.storage.location import Location
 from runner.uploader.output import Output
 from runner.uploader.spec import Calibration, UploadSpec

@@ -14,7 +14,7 @@ from runner.config.formatter import Formatter
 from runner.config.quantization import Calibrated, CalibrationSettings, RecipeQuantization
 from runner.config.yaml_file import nodes_in
 from runner.errors import InputError
-from runner.textfile import read_text
+from runner.runtime.textfile import read_text
 from runner.uploader.spec import Calibration
 
 

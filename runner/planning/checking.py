@@ -8,13 +8,13 @@ from runner.config.compose import Composer
 from runner.config.folders import GROUPS, LISTS
 from runner.config.selection import PLACE, select
 from runner.errors import InputError
-from runner.home import built_in
+from runner.planning.duplicate_variants import distinct
 from runner.planning.planner import Planner
-from runner.planning.twins import distinct
+from runner.runtime.home import built_in
 
 
 @dataclass(frozen=True)
-class Finding:
+class FileProblem:
     file: str
     line: int
     cause: str
@@ -31,7 +31,7 @@ def files_to_check(composer: Composer) -> Iterator[tuple[str, str, Path]]:
                 yield group, name, path
 
 
-def check_file(composer: Composer, planner: Planner, group: str, name: str, path: Path) -> Finding | None:
+def check_file(composer: Composer, planner: Planner, group: str, name: str, path: Path) -> FileProblem | None:
     model = [] if group in ("submission", "model", *LISTS) else ["model.repo=org/model"]
     try:
         if model:  # a group's file may leave required values to the submission
@@ -42,5 +42,5 @@ def check_file(composer: Composer, planner: Planner, group: str, name: str, path
         place = PLACE.match(error.cause)
         file, cause = (Path(place[1]), error.cause[place.end() :]) if place else (path, error.cause)
         shown = file.relative_to(Path.cwd()) if file.is_relative_to(Path.cwd()) else file
-        return Finding(str(shown), int((place and place[2]) or 1), cause, error.fix)
+        return FileProblem(str(shown), int((place and place[2]) or 1), cause, error.fix)
     return None

@@ -9,11 +9,11 @@ from runner.config.config import Config
 from runner.config.served import Generation
 from runner.config.yaml_file import YamlFile
 from runner.errors import ModelyardError
-from runner.home import built_in
 from runner.planning.plan import Plan
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config
 from runner.registry.tables import SubmissionRow
+from runner.runtime.home import built_in
 
 
 def live_under_the_preset(

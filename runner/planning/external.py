@@ -7,7 +7,7 @@ from runner.errors import InputError
 
 def check_where_it_is_served(config: Config) -> None:
     model = config.model
-    if config.cluster.kind != "external":
+    if config.cluster.has_weights:
         if model.url or model.key_variable:
             raise InputError("model.url is for a model that someone else serves.", "Add cluster=external.")
         return

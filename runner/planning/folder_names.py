@@ -11,7 +11,6 @@ from datetime import datetime
 from pathlib import Path
 
 from runner.artifacts.manifest import Manifest, Origin
-from runner.cache import recall, remember
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.source import FolderSource
 from runner.errors import ModelyardError
@@ -19,6 +18,7 @@ from runner.planning.artifact import ArtifactPlan
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config
 from runner.registry.tables import FolderRow, SubmissionRow
+from runner.runtime.cache import recall, remember
 from runner.storage.hashes import Stamp
 from runner.storage.location import Location
 

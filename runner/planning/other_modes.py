@@ -10,7 +10,7 @@ from runner.config.quantization import Quantization
 from runner.errors import InputError
 from runner.formats.catalog import FORMATS
 from runner.planning.artifact import ArtifactPlan
-from runner.planning.gpus import GpuPlan
+from runner.sizing.gpus import GpuPlan
 
 
 def modes_that_fit(model: ArtifactPlan, plan_in: Callable[[Quantization], GpuPlan | None]) -> str:

@@ -14,14 +14,10 @@ from runner.config.safety import GuardSafety
 from runner.errors import InputError
 from runner.planning import keys
 from runner.planning.artifact import ArtifactPlan
-from runner.planning.gpus import GpuPlan
 from runner.planning.services import remote_service, served_from, service, store_of
 from runner.planning.sharing import Sharing
 from runner.planning.swapping import shape_of_the_engine
-from runner.registry.statuses import is_stopped, stays_retired
-from runner.registry.stored import stored_result
-from runner.registry.tables import SubmissionRow
-from runner.results.stress import StressResult
+from runner.sizing.gpus import GpuPlan
 
 
 @dataclass(frozen=True)
@@ -43,10 +39,6 @@ class Plan:
     """If this is set, `model` is an adapter alone."""
     model_shape: str | None = field(default=None, kw_only=True)
     """If this is set, the model may be swapped into a running engine."""
-    baseline_fingerprint: str | None = field(default=None, kw_only=True)
-    """A fleet that is about to give it traffic says here which submission `evaluation.baseline` stands for."""
-    stopped_as: str | None = field(default=None, kw_only=True)
-    """The fingerprint of a stopped member of its fleet, for which it stands. Such a plan is never run."""
     refusal: InputError | None = field(default=None, kw_only=True, compare=False)
     """A sketch is made even of a model that does not fit. A run would stop with this error."""
     _deployments: dict[str, Deployment] = field(default_factory=dict, compare=False, repr=False)
@@ -60,7 +52,7 @@ class Plan:
     def fingerprint(self) -> str:
         reward_key = self.reward.key if self.reward else None
         model_key = keys.key("shared/1", self.model.key, self.loaded.key) if self.sharing else self.model.key
-        return self.stopped_as or keys.fingerprint(self.config, model_key, reward_key, self.model.identifying_repo)
+        return keys.fingerprint(self.config, model_key, reward_key, self.model.identifying_repo)
 
     @property
     def artifacts(self) -> list[ArtifactPlan]:
@@ -124,25 +116,10 @@ class Plan:
         adapter = SharedAdapter(artifact=served_from(self.model, cluster), end_tokens=sharing.end_tokens)
         return model.model_copy(update={"store": store_of(config), "slots": sharing.slots, "adapter": adapter})
 
-    def stress_key(self, deployment: Deployment) -> str:
-        return keys.passed_stress_key(self.config, deployment.names)
-
-
-def settled_cause(row: SubmissionRow, plan: Plan, registry_id: str, kind: str) -> str | None:
-    """Says why a fleet or a sweep does not bring this submission back. No run brings back one that is stopped."""
-    if is_stopped(row) or plan.stopped_as:
-        return "stopped"
-    if row.status not in ("inactive", "torndown"):
-        return None
-    if kind == "sweep" and row.retired_because == "measured":
-        stress = stored_result(row, StressResult)
-        return "measured" if stress and stress.passed_key == plan.stress_key(plan.deployment(registry_id)) else None
-    return row.retired_because if (kind == "fleet" or plan.config.race.enabled) and stays_retired(row) else None
-
 
 def _added_to_a_name(section: BaseModel, cluster: ClusterConfig, path_to_the_cluster: str) -> list[dict[str, Any]]:
     """Returns the section's marked keys that name a service. With vLLM, the pod's version is one of them."""
     added = added_identity(section, "service")
-    if cluster.kind == "local":
+    if not cluster.runs_vllm:
         return added
     return [{f"{path_to_the_cluster}engine.pod_version": POD_VERSION} | (added[0] if added else {})]

@@ -23,13 +23,11 @@ from runner.config.selection import Selection, Variant, naming
 from runner.config.served import Model, ModelReward
 from runner.errors import InputError, ModelyardError
 from runner.planning.artifact import ArtifactPlan, as_an_adapter_alone, plan_artifact
-from runner.planning.cautions import cautions_for_a_cpu, cautions_for_pods
 from runner.planning.chat_checks import try_formatter, window_of
 from runner.planning.default_generation import live_under_the_preset
 from runner.planning.evaluation_checks import check_evaluation, notes_on_the_held_out_data
 from runner.planning.external import check_where_it_is_served
 from runner.planning.folder_names import FolderNames
-from runner.planning.gpus import CannotRun, GpuPlan, fit, plan_gpus
 from runner.planning.model_checks import check_chat_model, check_reward_model
 from runner.planning.other_modes import modes_that_fit
 from runner.planning.plan import Plan
@@ -37,11 +35,13 @@ from runner.planning.reading import read_model, sketch_model, unread
 from runner.planning.services import capped
 from runner.planning.sharing import Sharing, plan_sharing, why_it_has_to_be_merged
 from runner.planning.swapping import shape_of_the_model, why_it_starts_cold
-from runner.planning.workstation import plan_model, plan_reward
+from runner.planning.warnings import cautions_for_a_cpu, cautions_for_pods
 from runner.registry.registry import Registry
 from runner.safety.conversations import fixed_set
 from runner.safety.guard import GuardInput
 from runner.safety.scorers import check_scoring
+from runner.sizing.gpus import CannotRun, GpuPlan, fit, plan_gpus
+from runner.sizing.workstation import plan_model, plan_reward
 from runner.stress.profiles import require_few_enough_requests
 
 T = TypeVar("T")
@@ -78,7 +78,7 @@ class Planner:
 
     def plan(self, submission: Config) -> Plan:
         check_where_it_is_served(submission)
-        if submission.cluster.kind == "external":
+        if not submission.cluster.has_weights:
             nothing = plan_artifact(unread(submission.model), submission.quantization, submission)
             notes = [*self._check_the_tests(submission), *notes_on_the_held_out_data(submission, None, 0)]
             return Plan(submission, nothing, None, None, tuple(notes))

@@ -14,8 +14,8 @@ from runner.checkpoint.source import FolderSource, Source, open_source
 from runner.checkpoint.trained import read_trained
 from runner.config.served import Model
 from runner.errors import InputError, ModelyardError, NoAccess
-from runner.install import NeedsFullInstall
 from runner.planning.shapes import from_config
+from runner.runtime.install import NeedsFullInstall
 from runner.storage.location import Location
 from runner.uploader.families import is_known
 

@@ -50,8 +50,7 @@ def served_from(artifact: ArtifactPlan, cluster: ClusterConfig) -> Location:
 
 def store_of(config: Config) -> str:
     """Returns the URI of the store that the engines read."""
-    site = config.cluster.site_storage if isinstance(config.cluster, KubernetesCluster) else None
-    return (site or config.storage).location.uri
+    return config.cluster.served_from(config.storage).location.uri
 
 
 def service(
@@ -129,7 +128,7 @@ def service(
         has_vision_tower="vision_config" in artifact.checkpoint.config,
         gpu_types=gpu_types,
         is_a_guard=is_a_guard,
-        has_a_key=isinstance(cluster, KubernetesCluster),
+        has_a_key=cluster.runs_pods,
     )
 
 
@@ -163,7 +162,7 @@ def upload_job(artifact: ArtifactPlan, spec: UploadSpec, submission: Config, reg
     )
     if spec.copy_of:
         return made.model_copy(update={"is_light": True})
-    calibrated = bool(artifact.calibration and artifact.calibration.samples) and made.cluster.kind == "kubernetes"
+    calibrated = bool(artifact.calibration and artifact.calibration.samples) and made.cluster.runs_pods
     memory = library_memory(artifact.checkpoint, spec.recipe)
     # A library reads a copy of the source from disk, and writes its result beside it. So does PEFT, before it.
     copies = 4 if artifact.checkpoint.merged_by_peft else 2

@@ -10,7 +10,7 @@ from runner.checkpoint.plain_families import needed_shapes, tied_pair
 from runner.checkpoint.source import Source
 from runner.checkpoint.tensors import StoredTensor
 from runner.errors import InputError, first_line
-from runner.install import NeedsFullInstall, is_full_install
+from runner.runtime.install import NeedsFullInstall, is_full_install
 
 _DTYPES = {"float16": "F16", "float32": "F32"}
 

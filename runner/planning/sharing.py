@@ -5,15 +5,15 @@ import json
 import re
 from dataclasses import dataclass
 
-from runner.cache import recall, remember
 from runner.chat.tokenizer_files import read_tokenizer
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.plain_lora import LINEAR, RANKS, rank_of, why_it_is_not_plain
 from runner.clusters.service import AdapterSlots
-from runner.config.cluster import KubernetesCluster, WorkstationCluster, flag_for_several_servers
+from runner.config.cluster import flag_for_several_servers
 from runner.config.config import Config
 from runner.errors import InputError
 from runner.planning.artifact import ArtifactPlan
+from runner.runtime.cache import recall, remember
 
 _BYTES_A_WEIGHT = 2
 _UNDO_SHARING = re.compile(r"--(lora-target-modules|lora-modules|max-lora-rank|max-loras|max-cpu-loras)")
@@ -47,8 +47,7 @@ def why_it_has_to_be_merged(adapted: Checkpoint, base: Checkpoint) -> str | None
 
 def plan_sharing(adapted: Checkpoint, base: ArtifactPlan, config: Config) -> Sharing:
     serving, cluster = config.serving, config.cluster
-    arguments = cluster.engine.args if isinstance(cluster, KubernetesCluster | WorkstationCluster) else ()
-    undoing = (found[0] for flag in arguments if (found := _UNDO_SHARING.match(flag.replace("_", "-"))))
+    undoing = (found[0] for flag in cluster.engine_args if (found := _UNDO_SHARING.match(flag.replace("_", "-"))))
     if refused := next(undoing, flag_for_several_servers(cluster)):
         raise InputError(
             f"cluster.engine.args has {refused}, which an engine of shared adapters cannot take.",

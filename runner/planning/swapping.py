@@ -23,7 +23,7 @@ _SAY_NOTHING_OF_THE_MODEL = ("_name_or_path", "transformers_version", "use_cache
 
 def why_it_starts_cold(model: ArtifactPlan, config: Config) -> str | None:
     cluster, checkpoint = config.cluster, model.checkpoint
-    if cluster.kind == "local":
+    if not cluster.runs_vllm:
         return "only vLLM swaps weights"
     if cluster.kind == "kubernetes" and (cluster.engine.replicas > 1 or cluster.engine.scales):
         return "a swap reaches only one replica"

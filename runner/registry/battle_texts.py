@@ -8,9 +8,9 @@ from datetime import datetime, timedelta
 from sqlalchemy import ColumnElement, delete, exists, func, or_, select
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.registry.database import Database, reads, writes
 from runner.registry.tables import BattleRow, BattleTextRow, Json
+from runner.runtime.clock import now
 
 MOST_BYTES = 200_000
 _PAGE = 500

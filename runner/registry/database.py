@@ -15,14 +15,14 @@ from sqlalchemy import JSON, URL, Connection, func, inspect, make_url, select, t
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
-from runner.clock import clock, monotonic, now
 from runner.errors import DamagedRecord, InputError, ModelyardError
-from runner.fencing import give_up, held_leases, stop_if_lease_lost
-from runner.home import home
 from runner.registry.connections import RegistryAway, RegistryLocked, UnreadableJson, connect, explain
 from runner.registry.sqlite_file import spending_the_reserve
 from runner.registry.tables import Base, LeaseRow, RegistryRow
-from runner.suspension import not_stopped
+from runner.runtime.clock import clock, monotonic, now
+from runner.runtime.fencing import give_up, held_leases, stop_if_lease_lost
+from runner.runtime.home import home
+from runner.runtime.suspension import not_stopped
 
 T = TypeVar("T")
 MIGRATIONS = Path(__file__).parent / "migrations"

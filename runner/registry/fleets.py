@@ -8,18 +8,22 @@ from typing import NamedTuple
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.config.fleet import Fleet
 from runner.errors import InputError
 from runner.registry.database import Database, database_time, reads, writes
-from runner.registry.statuses import Conflict, expect_status, is_stopped
+from runner.registry.statuses import Conflict, expect_status
 from runner.registry.tables import AliasRow, FleetRow, FleetSourceRow, MemberRow, SubmissionRow
+from runner.results.statuses import is_stopped
+from runner.results.traffic import leader_of
+from runner.runtime.clock import now
 
 Weights = Mapping[str, float]
 SWEEP = "sweep/"
 """A sweep that runs in waves lists what it deployed under this prefix, and retires nothing else."""
 _SERVED = "/alias/"
 """The submissions that an alias has moved away from are listed under this prefix and the alias's name."""
+_SUCCEEDED = "/succeeded/"
+"""These led the alias, or left it, when another member took the lead. Going back to them is a rollback."""
 
 
 class Version(NamedTuple):
@@ -66,8 +70,10 @@ class Fleets:
         return [(member, row) for member, row in session.execute(listed.filter_by(retired_because="stopped"))]
 
     @writes
-    def unlist(self, session: Session, fleet: str, names: Collection[str]) -> None:
+    def unlist(self, session: Session, fleet: str, names: Collection[str], version: Version | None) -> None:
         """They stay its members until they are pruned."""
+        if version:
+            _require_newest(session, fleet, version, "moves no alias and retires nothing")
         dropped = update(MemberRow).where(MemberRow.fleet == fleet, MemberRow.submission_id.in_(names))
         session.execute(dropped.values(is_listed=False))
 
@@ -94,20 +100,19 @@ class Fleets:
         earlier = {name.removeprefix(_SERVED) for name in lists if name.startswith(_SERVED)}
         return earlier | {row.name for row in session.scalars(select(AliasRow)) if row.weights.get(submission_id)}
 
-    @writes
-    def move_alias(self, session: Session, fleet: str, name: str, weights: Weights, version: Version) -> None:
-        """Points one alias, and leaves the fleet's others as they are."""
-        _require_newest(session, fleet, version, "moves no alias")
-        _point(session, fleet, name, weights)
+    @reads
+    def succeeded_in(self, session: Session, fingerprint: str) -> set[str]:
+        """Returns the aliases that have moved on from a submission of this fingerprint to another leading member."""
+        lists = select(MemberRow.name).where(MemberRow.fleet.startswith(_SUCCEEDED)).join(SubmissionRow)
+        return set(session.scalars(lists.filter_by(fingerprint=fingerprint)))
 
     @writes
     def set_aliases(
         self, session: Session, fleet: str, aliases: Mapping[str, Weights | None], version: Version | None = None
     ) -> None:
-        """Sets all of them at once. None leaves an alias as it is, and one of this fleet's that is not named goes."""
+        """None removes an alias. The fleet's others stay as they are."""
         if version:
-            _require_newest(session, fleet, version, "moves no alias and retires nothing")
-        session.execute(delete(AliasRow).where(AliasRow.fleet == fleet, AliasRow.name.not_in(aliases)))
+            _require_newest(session, fleet, version, "moves no alias")
         for name, weights in aliases.items():
             _point(session, fleet, name, weights)
 
@@ -139,25 +144,31 @@ def _point(session: Session, fleet: str, name: str, weights: Weights | None) -> 
     if known and known.fleet != fleet:
         raise InputError(f"The alias {name} belongs to the fleet {known.fleet}.", "Rename one of them.")
     if weights is None:
+        session.execute(delete(AliasRow).filter_by(name=name))
         return
     for target in session.scalars(select(SubmissionRow).where(SubmissionRow.id.in_(weights))):
         if not is_stopped(target):  # it keeps its share for when it is brought back
             expect_status(target, "deployed")
-    for member, weight in known.weights.items() if known else ():
-        if weight and not weights.get(member):
-            session.merge(MemberRow(fleet=_SERVED + name, submission_id=member, name=name))
+    if known:
+        left = [member for member, weight in known.weights.items() if weight and not weights.get(member)]
+        succeeded = {*left, leader_of(known.weights)} if leader_of(known.weights) != leader_of(weights) else ()
+        for prefix, members in ((_SERVED, left), (_SUCCEEDED, succeeded)):
+            for member in members:
+                session.merge(MemberRow(fleet=prefix + name, submission_id=member, name=name))
     session.merge(AliasRow(name=name, fleet=fleet, weights=dict(weights)))
 
 
 def fleets_listing(session: Session, submission_id: str) -> set[str]:
     fleets = session.scalars(select(MemberRow.fleet).filter_by(submission_id=submission_id))
-    return {fleet for fleet in fleets if not fleet.startswith((SWEEP, _SERVED))}
+    return {fleet for fleet in fleets if not fleet.startswith((SWEEP, _SERVED, _SUCCEEDED))}
 
 
 def belongs_to_a_fleet(session: Session, submission_id: str) -> bool:
     """Says whether an alias gives the submission a share, or a fleet's file listed it when that was last applied."""
     lists = session.scalars(select(MemberRow.fleet).filter_by(submission_id=submission_id, is_listed=True))
-    return any(not name.startswith((SWEEP, _SERVED)) for name in lists) or submission_id in alias_targets(session)
+    return any(not name.startswith((SWEEP, _SERVED, _SUCCEEDED)) for name in lists) or submission_id in alias_targets(
+        session
+    )
 
 
 def alias_targets(session: Session) -> set[str]:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.clusters.service import Service
 from runner.registry.changes import apply_changes, put_result, row_to_change
 from runner.registry.database import Database, reads, writes
@@ -19,6 +18,7 @@ from runner.registry.stored import stored_deployment, stored_result
 from runner.registry.tables import HoldRow, Json, ServiceRow, SubmissionRow
 from runner.registry.usage import charge
 from runner.results.stages import ServiceResult
+from runner.runtime.clock import now
 
 
 @dataclass(frozen=True)

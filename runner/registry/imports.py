@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Literal
 from sqlalchemy import select
 from sqlalchemy.orm import Session, defer
 
-from runner.clock import now
 from runner.errors import InputError
 from runner.registry.database import Database, reads, writes
 from runner.registry.statuses import Conflict
 from runner.registry.tables import BattleRow, ImportRow, PairRow, VoteFileRow
 from runner.registry.tallies import count_votes, take_back_votes, voter_hash
 from runner.registry.vote_lists import Cast, StoredVotes, Vote, VoteList, in_order
+from runner.runtime.clock import now
 
 if TYPE_CHECKING:
     from runner.registry.vote_overlap import Keys, Overlap

@@ -6,12 +6,12 @@ from typing import TypedDict, Unpack
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.registry.changes import put_result, row_to_change
 from runner.registry.database import Database, reads, writes
 from runner.registry.stored import latest_result
 from runner.registry.tables import JobRow, LogRow, SubmissionRow
 from runner.results.stages import JobResult
+from runner.runtime.clock import now
 
 
 class JobFilter(TypedDict, total=False):

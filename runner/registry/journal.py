@@ -7,9 +7,9 @@ from typing import TypeVar
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.registry.database import Database, reads, writes
 from runner.registry.tables import ActionRow, Json, LogRow, RoundRow, StageRow, StatusChangeRow
+from runner.runtime.clock import now
 
 Entry = TypeVar("Entry", StageRow, StatusChangeRow, RoundRow)
 

@@ -1,7 +1,7 @@
 """Expiring locks, so that two runs never do the same work at once and a dead run blocks nobody.
 
 Whoever acts on the end of a lease deletes it in the same transaction. Its holder, if it was only stopped, then finds
-out at its next write: see `runner/fencing.py`.
+out at its next write: see `runner/runtime/fencing.py`.
 """
 
 import os
@@ -16,13 +16,13 @@ from pathlib import Path
 from sqlalchemy import delete, update
 from sqlalchemy.orm import Session
 
-from runner.clock import clock
 from runner.errors import ModelyardError
-from runner.fencing import Lease, fenced_by, held_leases, stop_if_lease_lost
-from runner.processes import ProcessId
 from runner.registry.database import LEASE_LIFETIME, Database, database_time, reads, writes
 from runner.registry.tables import LeaseRow
-from runner.threads import pause
+from runner.runtime.clock import clock
+from runner.runtime.fencing import Lease, fenced_by, held_leases, stop_if_lease_lost
+from runner.runtime.processes import ProcessId
+from runner.runtime.threads import pause
 
 Waiting = Callable[[str], None]
 """Is told who holds the lease that the caller has to wait for."""

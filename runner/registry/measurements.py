@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.registry.database import Database, reads, writes
 from runner.registry.tables import Json, MeasurementRow
+from runner.runtime.clock import now
 
 
 @dataclass(frozen=True)

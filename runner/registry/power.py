@@ -8,11 +8,11 @@ from typing import Literal, cast
 from sqlalchemy import select, update
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.registry.database import Database, reads, writes
 from runner.registry.leases import holder, submission_lease
 from runner.registry.tables import HoldRow, ServiceRow
 from runner.registry.usage import charge
+from runner.runtime.clock import now
 
 Power = Literal["awake", "stopping", "asleep", "waking"]
 

@@ -7,12 +7,12 @@ from datetime import datetime
 from sqlalchemy import or_, select
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.config.lenient import read_leniently
 from runner.registry.database import Database, reads, writes
 from runner.registry.tables import RaceRow, SubmissionRow
 from runner.registry.tallies import pairs_and_voters
 from runner.results.race import Race
+from runner.runtime.clock import now
 
 RACES_LEASE = "races/the races"
 

@@ -1,4 +1,3 @@
-from runner.home import keep_the_home_private
 from runner.registry.battle_texts import BattleTexts
 from runner.registry.browsing import Browsing
 from runner.registry.database import Database, configured_url
@@ -15,11 +14,13 @@ from runner.registry.races import Races
 from runner.registry.retention import Retention
 from runner.registry.searches import Searches
 from runner.registry.sessions import Sessions
+from runner.registry.site_settings import Policies
 from runner.registry.submissions import Submissions
 from runner.registry.takeovers import Takeovers
 from runner.registry.trials import Trials
 from runner.registry.usage import Usage
 from runner.registry.votes import Votes
+from runner.runtime.home import keep_the_home_private
 
 
 class Registry:
@@ -36,6 +37,7 @@ class Registry:
         self.usage = Usage(database)
         self.jobs = Jobs(database)
         self.fleets = Fleets(database)
+        self.policies = Policies(database)
         self.folders = Folders(database)
         self.votes = Votes(database)
         self.imports = Imports(database)

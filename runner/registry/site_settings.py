@@ -1,11 +1,32 @@
-"""Brings the stored services to a site's present cap and prices."""
+"""What the registry keeps of a site's settings: its policy, its cap and its prices."""
+
+from dataclasses import dataclass
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from runner.clusters.service import Deployment
-from runner.registry.tables import ServiceRow
+from runner.config.lenient import read_leniently
+from runner.config.operations import Policy
+from runner.registry.database import Database, reads, writes
+from runner.registry.tables import PolicyRow, ServiceRow
 from runner.registry.usage import charge, price
+
+
+@dataclass(frozen=True)
+class Policies:
+    database: Database
+
+    @reads
+    def all(self, session: Session) -> dict[str, Policy]:
+        """Returns each cluster's, by its name."""
+        rows = session.scalars(select(PolicyRow))
+        stored = {row.cluster: read_leniently(Policy, row.policy, f"the policy of {row.cluster}") for row in rows}
+        return {cluster: Policy.of(policy.arena, policy.grace) for cluster, policy in stored.items()}
+
+    @writes
+    def record(self, session: Session, cluster: str, policy: Policy) -> None:
+        session.merge(PolicyRow(cluster=cluster, policy=policy.model_dump(mode="json")))
 
 
 def follow_the_site(session: Session, deployment: Deployment) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from runner.home import keep_private
+from runner.runtime.home import keep_private
 
 _RESERVE_BYTES = 2**20
 

@@ -4,11 +4,11 @@ from typing import Literal
 
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.errors import ModelyardError
 from runner.registry.leases import require_own_or_free, submission_lease
 from runner.registry.tables import LogRow, StatusChangeRow, SubmissionRow
 from runner.results.record import Status
+from runner.runtime.clock import now
 
 LIVE: tuple[Status, ...] = ("pending", "deployed", "inactive")
 NEXT: dict[str, tuple[Status, ...]] = {
@@ -26,21 +26,6 @@ Cause = Literal["admin", "stopped", "pruned", "expired", "lost", "measured"]
 
 class Conflict(ModelyardError):
     """Somebody else has changed what this write was about."""
-
-
-def is_stopped(row: SubmissionRow) -> bool:
-    """Only `redeploy` or `resubmit` brings such a submission back. It stays stopped if that fails."""
-    return row.retired_because == "stopped"
-
-
-def stays_retired(row: SubmissionRow) -> bool:
-    """Says whether a fleet, a race or a search has to leave the submission out."""
-    return is_stopped(row) or (row.status in ("inactive", "torndown") and row.retired_because in ("lost", "expired"))
-
-
-def command_to_restore(row: SubmissionRow) -> str:
-    """Returns the command that brings a retired submission back."""
-    return f"{'resubmit' if row.status == 'torndown' else 'redeploy'} {row.id}"
 
 
 def expect_status(row: SubmissionRow, *expected: str) -> None:

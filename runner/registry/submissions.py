@@ -8,7 +8,6 @@ from typing import Any, NamedTuple, Unpack
 from sqlalchemy import JSON, Select, Text, cast, func, or_, select, update
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.clusters.service import Deployment, Service
 from runner.config.config import Config
 from runner.errors import InputError, ModelyardError
@@ -19,20 +18,14 @@ from runner.registry.folders import digests_of_the_same_files
 from runner.registry.holds import release
 from runner.registry.ids import slug, submission_id
 from runner.registry.leases import grant, submission_lease
-from runner.registry.statuses import (
-    LIVE,
-    Cause,
-    change_status,
-    command_to_restore,
-    expect_status,
-    is_stopped,
-    log_status,
-)
-from runner.registry.stored import Health, live_deployment
+from runner.registry.statuses import LIVE, Cause, change_status, expect_status, log_status
+from runner.registry.stored import live_deployment
 from runner.registry.tables import HoldRow, Json, ServiceRow, StageRow, SubmissionRow
 from runner.registry.usage import charge
 from runner.results.record import Status
-from runner.results.result import Verdict
+from runner.results.result import Gate, Verdict
+from runner.results.statuses import command_to_restore, is_stopped
+from runner.runtime.clock import now
 
 _NOT_TEXT_TO_POSTGRES = r"\\u(0000|[dD][89a-fA-F][0-9a-fA-F]{2})"
 """A NUL or half of a surrogate pair, in JSON. PostgreSQL stores them, and then refuses to look inside the value."""
@@ -51,6 +44,8 @@ class Line(NamedTuple):
     safety_topics: str | None
     """The shares of the topics, as JSON."""
     repo: str
+    failed_gates: tuple[Gate, ...] = ()
+    """It is deployed, and fails these."""
 
 
 @dataclass(frozen=True)
@@ -224,11 +219,11 @@ class Submissions:
         return change_status(session, row, status, reason)
 
     @writes
-    def set_health(self, session: Session, name: str, health: Health, seen: Deployment) -> bool:
+    def set_health(self, session: Session, name: str, health: str, seen: Sequence[str]) -> bool:
         """Returns False, and changes nothing, if the services that were `seen` no longer answer for it."""
         row = row_to_change(session, name)
         live = live_deployment(row)
-        if live is None or live.names != seen.names:
+        if live is None or live.names != list(seen):
             return False
         row.health = health
         return True
@@ -293,9 +288,11 @@ class Submissions:
         return lines
 
     @reads
-    def ids(self, session: Session) -> Sequence[str]:
-        """Returns every id, the oldest first."""
-        return session.scalars(select(SubmissionRow.id).order_by(SubmissionRow.number)).all()
+    def ids(self, session: Session) -> dict[str, str]:
+        """Returns each one's status by its id, the oldest first."""
+        return dict(
+            session.execute(select(SubmissionRow.id, SubmissionRow.status).order_by(SubmissionRow.number)).all()
+        )
 
 
 def _runs_as_needed(session: Session, service: Service) -> bool:

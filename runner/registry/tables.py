@@ -6,7 +6,7 @@ from typing import Any
 from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, MetaData, String, TypeDecorator, true
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
-from runner.clock import now
+from runner.runtime.clock import now
 
 Json = dict[str, Any]
 """A JSON cell as it is stored. `stored.py` reads these into types."""
@@ -185,6 +185,14 @@ class MemberRow(Base):
     is_listed: Mapped[bool] = mapped_column(default=True, server_default=true())
     entry: Mapped[str | None]
     """A digest of its entry in the fleet's file."""
+
+
+class PolicyRow(Base):
+    """The settings for the manager that a cluster's latest run had."""
+
+    __tablename__ = "policies"
+    cluster: Mapped[str] = mapped_column(primary_key=True)
+    policy: Mapped[Json]
 
 
 class FleetRow(Base):

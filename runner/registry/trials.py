@@ -10,7 +10,6 @@ from typing import Unpack
 from sqlalchemy import delete, or_, select, update
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.clusters.service import Service
 from runner.config.config import Config
 from runner.registry.changes import Changes, apply_changes, put_result, put_verdicts, row_to_change
@@ -28,6 +27,7 @@ from runner.registry.statuses import change_status, expect_status
 from runner.registry.stored import live_deployment
 from runner.registry.tables import LogRow, StageRow, SubmissionRow
 from runner.results.result import Result, Verdict
+from runner.runtime.clock import now
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from dataclasses import asdict, astuple, dataclass
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.registry.database import Database, reads, writes
 from runner.registry.tables import HoldRow, ServiceRow, SubmissionRow, UsageRow
+from runner.runtime.clock import now
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from typing import Any
 from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
-from runner.clock import now
 from runner.registry.battle_texts import Texts, delete_texts, keep_texts
 from runner.registry.database import Database, reads, writes
 from runner.registry.imports import Imports, uncount_a_voter
 from runner.registry.tables import BattleRow, BattleTextRow, FitRow, Json, PairRow, TallyRow, VoteFileRow
 from runner.registry.tallies import count_votes, pairs_and_voters, take_back_votes, voter_hash
 from runner.registry.vote_lists import Cast, Vote, VoteList
+from runner.runtime.clock import now
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from runner.diagnosis import quiet_unless_verbose
 from runner.results.record import StageRun
 from runner.results.stress import Round, SpikeFigures
+from runner.runtime.diagnosis import quiet_unless_verbose
 from runner.stress.statistics import Sample
 
 _BLUE, _RED, _GREY, _GREEN = "#2563eb", "#dc2626", "#9aa3b2", "#16a34a"

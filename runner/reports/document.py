@@ -9,8 +9,8 @@ from typing import Literal
 
 import jinja2
 
-from runner.install import is_full_install
 from runner.reports.text import Rows, markdown, markdown_table, shown
+from runner.runtime.install import is_full_install
 
 
 @dataclass(frozen=True)

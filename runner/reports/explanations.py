@@ -8,7 +8,7 @@ from runner.config.defaults import resolved, section_defaults
 from runner.config.differences import differences
 from runner.config.served import Submission
 from runner.config.yaml_file import YamlFile
-from runner.home import built_in
+from runner.runtime.home import built_in
 
 
 class Explanation(NamedTuple):

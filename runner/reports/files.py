@@ -6,7 +6,6 @@ from contextlib import suppress
 from pathlib import Path
 
 from runner.config.operations import ArenaSettings
-from runner.home import home
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config
 from runner.reports.comparison import QUALITY, comparison
@@ -15,8 +14,9 @@ from runner.reports.pages import Subject, side_by_side, single
 from runner.reports.records import read_records
 from runner.reports.text import csv_table
 from runner.reports.verdict import read_measured
+from runner.runtime.home import home
+from runner.runtime.textfile import save
 from runner.stress.statistics import Sample
-from runner.textfile import save
 
 
 def subjects(registry: Registry, names: Sequence[str], arena: ArenaSettings | None = None) -> list[Subject]:

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from runner.clock import now
 from runner.config.evaluation import Evaluated
 from runner.config.yaml_file import yaml_text
 from runner.registry.registry import Registry
@@ -14,6 +13,7 @@ from runner.registry.stored import stored_config
 from runner.registry.tables import AliasRow, SubmissionRow
 from runner.reports.text import plain_table
 from runner.results.race import Entrant, Race
+from runner.runtime.clock import now
 
 _SHOWN_AFTER_ITS_END = timedelta(days=14)
 

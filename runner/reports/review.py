@@ -1,18 +1,51 @@
 """A plan, for people: as text, or as a pull request's comment."""
 
 from collections import Counter
+from collections.abc import Iterator
 
 from runner import units
 from runner.reports.text import markdown, markdown_table, shown
 from runner.reports.traffic_review import traffic_markdown, traffic_text
-from runner.results.review import Forecast, PlannedArtifact, PlannedService, PlannedSharing, Review, Savings
+from runner.results.review import (
+    Forecast,
+    PlannedArtifact,
+    PlannedService,
+    PlannedSharing,
+    PlannedStep,
+    Review,
+    Savings,
+)
 
+_WORDS = {
+    "run_stage": "run the {} stage",
+    "undo_upgrade": "undo the upgrade of {}",
+    "move_alias": "point the alias {}",
+    "remove_alias": "remove the alias {}",
+    "set_policy": "set the policy of the cluster {}",
+}
 _IN_FULL = 8
 _MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
 
 
 def plan_text(review: Review, width: int | None = None) -> str:
-    return "\n\n".join([*traffic_text(review.aliases, width), _submissions_text(review)])
+    changes = "\n".join(f"{'  ' * depth}{line}" for depth, line in _change_lines(review))
+    ending = f"A run would:\n{changes}" if changes else "A run would change nothing."
+    return "\n\n".join([*traffic_text(review.aliases, width), _submissions_text(review), ending])
+
+
+def _change_lines(review: Review) -> Iterator[tuple[int, str]]:
+    """Yields each line with its depth. A long plan leaves out what every new submission needs."""
+    for change in review.changes:
+        name = f" ({shown(change.variant)})" if change.variant and change.variant != change.subject else ""
+        yield 1, _change_text(change, name)
+        if change.kind != "create" or len(review.submissions) <= _IN_FULL:
+            yield from ((2, _change_text(step, "")) for step in change.steps)
+
+
+def _change_text(change: PlannedStep, name: str) -> str:
+    words = _WORDS.get(change.kind, change.kind.replace("_", " ") + " {}").format(shown(change.subject)) + name
+    condition = f", if {shown(change.depends_on)}" if change.depends_on else ""
+    return words + condition + (f": {shown(change.reason)}" if change.reason else "")
 
 
 def _submissions_text(review: Review) -> str:
@@ -49,6 +82,8 @@ def plan_markdown(review: Review) -> str:
         parts += ["#### Settings that changed", markdown_table([["Variant", "Setting", "Before", "After"], *changed])]
     if warnings := dict.fromkeys(text for entry in entries for text in entry.warnings):
         parts += ["#### Warnings", "\n".join(f"- {markdown(text)}" for text in warnings)]
+    if lines := [f"{'  ' * (depth - 1)}- {markdown(line)}" for depth, line in _change_lines(review)]:
+        parts += ["#### What a run would do", "\n".join(lines)]
     text = "\n\n".join(parts)
     if len(text) > _MOST_CHARACTERS:
         return text[:_MOST_CHARACTERS].rpartition("\n")[0] + "\n\nThe rest is too long for a comment: run `plan`."

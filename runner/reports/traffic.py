@@ -5,9 +5,7 @@ from collections.abc import Mapping
 
 from runner.registry.registry import Registry
 from runner.results.traffic import Alias, AliasMember
-
-States = Mapping[str, tuple[str, str]]
-"""The status and the health of submissions, by id."""
+from runner.serving.routing import States, percentages, routed_members
 
 
 def read_aliases(registry: Registry) -> list[Alias]:
@@ -33,37 +31,6 @@ def alias_of(name: str, fleet: str, weights: Mapping[str, float], states: States
         for member in sorted(weights, key=lambda member: -weights[member])
     ]
     return Alias(name=name, fleet=fleet, is_served=bool(routed), members=members)
-
-
-def routed_members(weights: Mapping[str, float], states: States) -> dict[str, float]:
-    """The gateway routes to the deployed members that are ready, or to all the deployed ones if none is ready."""
-    return ready_members(weights, states) or deployed_members(weights, states)
-
-
-def ready_members(weights: Mapping[str, float], states: States) -> dict[str, float]:
-    deployed = deployed_members(weights, states)
-    return {member: weight for member, weight in deployed.items() if states[member][1] == "ready"}
-
-
-def deployed_members(weights: Mapping[str, float], states: States) -> dict[str, float]:
-    """Leaves out a member with no share. `states` need only hold the submissions that are deployed."""
-    return {
-        member: weight
-        for member, weight in weights.items()
-        if weight and member in states and states[member][0] == "deployed"
-    }
-
-
-def percentages(weights: Mapping[str, float]) -> dict[str, float]:
-    largest = max(weights.values(), default=0)
-    if not largest:
-        return dict.fromkeys(weights, 0.0)
-    scale = 2.0 ** (math.frexp(largest)[1] - 1)  # keeps huge weights from overflowing, and rounds nothing
-    if sum(map(bool, weights.values())) == 1:
-        return {name: 100.0 * bool(weight) for name, weight in weights.items()}
-    total = math.fsum(weight / scale for weight in weights.values())
-    most = math.nextafter(100, 0)
-    return {name: min(weight / scale * 100 / total, most) for name, weight in weights.items()}
 
 
 def shares_text(weights: Mapping[str, float]) -> str:

@@ -3,13 +3,13 @@
 from collections.abc import Collection, Mapping
 from typing import TypeVar
 
-from runner.checkpoint.names import some_of
 from runner.clusters.service import Service
 from runner.registry.registry import Registry
 from runner.registry.usage import Used, price, running_gpus
 from runner.reports.text import plain_table
 from runner.results.engines import Engine, SiteUsage, Spending
 from runner.storage.location import Location
+from runner.units import some_of
 
 Name = TypeVar("Name", str, str | None)
 

@@ -1,5 +1,6 @@
 """A submission as `--json` shows it, and as `runner.api` returns it. A figure that has not been measured is None."""
 
+from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
 from pydantic import ConfigDict
@@ -38,6 +39,16 @@ class ManagerAction(Figures):
     action: str
     reason: str
     evidence: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TakenAction:
+    """What a pass of the manager, or a race, has done or would do."""
+
+    action: str
+    subject: str
+    reason: str
+    evidence: dict[str, Any] = field(default_factory=dict)
 
 
 class Problem(Figures):
@@ -127,6 +138,6 @@ class Record(Figures):
 
 RESULT_FIELDS = [
     name
-    for name, field in Record.model_fields.items()
-    if any(isinstance(kind, type) and issubclass(kind, Result) for kind in get_args(field.annotation))
+    for name, info in Record.model_fields.items()
+    if any(isinstance(kind, type) and issubclass(kind, Result) for kind in get_args(info.annotation))
 ]

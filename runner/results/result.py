@@ -50,6 +50,11 @@ class Gate(Figures):
         return cls(name=result.field, passed=failure is None, reason=reason, fix=fix)
 
     @property
+    def reason_for_a_review(self) -> str:
+        """A reason's later lines quote conversations, which must not be posted on a pull request."""
+        return (self.reason or "").partition("\n")[0]
+
+    @property
     def error(self) -> ModelyardError:
         return ModelyardError(self.reason or "", self.fix or "")
 

@@ -67,10 +67,24 @@ class Forecast(Figures):
     guard_service: PlannedService | None = None
     gpu: PlannedGpus | None = None
     refusal: Problem | None = None
-    """If this is set, a run would not start, as the model does not fit its GPUs."""
+    """If this is set, a run would fail: the model does not fit its GPUs, fails a gate, or has been stopped."""
     notes: list[str] = Field(default_factory=list)
     changes: dict[str, list[Any]] | None = None
     """Each setting that differs from the base commit's, with its values before and after."""
+
+
+class PlannedStep(Figures):
+    kind: str
+    subject: str
+    reason: str
+    depends_on: str | None
+    """If this is set, the run makes the change only if it turns out so."""
+
+
+class PlannedChange(PlannedStep):
+    variant: str | None
+    steps: list[PlannedStep]
+    """What `create` and `resume` come to."""
 
 
 class Totals(Figures):
@@ -91,6 +105,8 @@ class Savings(Figures):
 
 class Review(Figures):
     submissions: list[Forecast]
+    changes: list[PlannedChange] = Field(default_factory=list)
+    """All that a run would change, in order."""
     before: Totals | None
     after: Totals
     saved_by_sharing: Savings | None = None

@@ -55,3 +55,9 @@ class Search(Figures):
         """The measured trials, the best first, with each submission once."""
         measured = {trial.submission_id: trial for trial in reversed(self.trials) if trial.measure}
         return sorted(measured.values(), key=lambda trial: (-(self.score(trial) or 0), trial.number))
+
+
+def measure_text(search: Search, measure: Measure) -> str:
+    if search.objective == "loss":
+        return f"{measure.value:.3f} nats a token"
+    return f"{measure.value:.0%}" + (" ({:.0%} to {:.0%})".format(*measure.interval) if measure.interval else "")

@@ -1,5 +1,7 @@
 """Where aliases send their traffic. Shares are percentages, from 0 to 100."""
 
+import math
+from collections.abc import Mapping
 from typing import Literal
 
 from runner.results.result import Figures
@@ -30,7 +32,7 @@ class ShareChange(Figures):
     name: str
     """The member's name in the fleet file. A member whose settings change is two submissions with one name."""
     submission_id: str | None
-    """None if the registry does not know it."""
+    """A new submission has the id that the run would give it. None if this registry cannot tell."""
     before_percent: float | None
     """None if the base commit could not be read."""
     after_percent: float
@@ -38,6 +40,12 @@ class ShareChange(Figures):
     """Whether its name now stands for another submission."""
     earlier_name: str | None = None
     """The name that the same submission had before, if that was another."""
+
+    @property
+    def gain(self) -> float:
+        if self.before_percent is None or math.isclose(self.before_percent, self.after_percent):
+            return 0
+        return self.after_percent - self.before_percent
 
 
 class HeadToHead(Figures):
@@ -64,7 +72,7 @@ class Losses(Figures):
 
 
 class Replacement(Figures):
-    """How a member that gains traffic did against the one that it takes it from. What was not measured is None."""
+    """How a member that gains traffic did against another member. What was not measured is None."""
 
     member: ShareChange
     replaces: ShareChange
@@ -81,3 +89,8 @@ class AliasChange(Figures):
     members: list[ShareChange]
     replacements: list[Replacement]
     warnings: list[str]
+
+
+def leader_of(weights: Mapping[str, float]) -> str:
+    """Returns the member that gets the most of an alias's traffic."""
+    return max(weights, key=weights.__getitem__)

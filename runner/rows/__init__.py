@@ -9,7 +9,7 @@ from runner.errors import InputError
 from runner.rows.csv_rows import read_csv
 from runner.rows.data_sets import data_set_rows, is_a_data_set, parquet_rows
 from runner.rows.json_rows import LONGEST_ROW, read_json
-from runner.textfile import open_text
+from runner.runtime.textfile import open_text
 
 _BLOCK = 2**16
 

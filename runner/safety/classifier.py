@@ -6,8 +6,8 @@ import torch
 import transformers
 
 from runner.config.safety import ClassifierSafety
-from runner.diagnosis import quiet_unless_verbose
 from runner.errors import InputError, ModelyardError, first_line
+from runner.runtime.diagnosis import quiet_unless_verbose
 from runner.safety.judgement import FRIENDLY_FROM, Judgement
 
 _WINDOW, _OVERLAP = 256, 32

@@ -14,9 +14,9 @@ import s3fs
 from aiohttp import ClientError as TransportError
 from botocore import exceptions
 
-from runner.diagnosis import quiet_unless_verbose
 from runner.errors import InputError, ModelyardError, first_line
-from runner.processes import cores
+from runner.runtime.diagnosis import quiet_unless_verbose
+from runner.runtime.processes import cores
 from runner.storage.file_system import Chunk, DiskFull, Folder
 from runner.storage.location import Location
 

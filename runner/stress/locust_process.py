@@ -9,16 +9,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import load_tests
-from runner.admin_token import admin_token
-from runner.clock import SystemClock
 from runner.config.stress import Stress
 from runner.errors import ModelyardError
-from runner.processes import child, python_module
+from runner.runtime.admin_token import admin_token
+from runner.runtime.clock import SystemClock
+from runner.runtime.processes import child, python_module
+from runner.runtime.suspension import StopWatcher
+from runner.runtime.threads import interruptible
 from runner.stress.profiles import Step
 from runner.stress.protocol import MARK, LoadTest, Target, Update
 from runner.stress.statistics import Sample
-from runner.suspension import StopWatcher
-from runner.threads import interruptible
 
 _log = logging.getLogger(__name__)
 

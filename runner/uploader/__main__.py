@@ -2,7 +2,7 @@
 
 import sys
 
-from runner.jobs import Report, run_program
+from runner.runtime.jobs import Report, run_program
 from runner.storage.folder import be_patient
 from runner.uploader.spec import UploadSpec
 from runner.uploader.tuning import tune_process

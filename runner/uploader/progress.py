@@ -2,7 +2,7 @@ import threading
 import time
 from concurrent.futures import CancelledError
 
-from runner.jobs import Event, Report
+from runner.runtime.jobs import Event, Report
 
 
 class Progress:

@@ -9,7 +9,7 @@ from runner.artifacts.manifest import MANIFEST, Manifest, StoredFile
 from runner.artifacts.store import Artifact
 from runner.checkpoint.hub import HubSource, ask_hub
 from runner.errors import ModelyardError, NoAccess
-from runner.jobs import Event, Report, run_program
+from runner.runtime.jobs import Event, Report, run_program
 from runner.storage.folder import be_patient
 from runner.storage.hashes import new_hash
 from runner.uploader.copies import is_the_same_model, published_manifest

@@ -16,7 +16,7 @@ from runner.checkpoint.source import FolderSource
 from runner.checkpoint.trained import read_trained
 from runner.errors import InputError, ModelyardError, first_line
 from runner.formats.tensor import FLOATS
-from runner.jobs import Event, Report
+from runner.runtime.jobs import Event, Report
 from runner.storage.folder import open_folder
 from runner.storage.location import Location
 from runner.uploader.merge import Merger

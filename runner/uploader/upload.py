@@ -17,8 +17,8 @@ from runner.artifacts.verifying import vouch_for
 from runner.checkpoint.source import open_source
 from runner.checkpoint.trained import read_trained
 from runner.errors import InputError, ModelyardError, SourceChanged
-from runner.install import NeedsFullInstall, is_full_install
-from runner.jobs import Event, Report
+from runner.runtime.install import NeedsFullInstall, is_full_install
+from runner.runtime.jobs import Event, Report
 from runner.storage.file_system import DiskFull
 from runner.uploader.copies import open_copy
 from runner.uploader.output import Output, fits_the_light_install, json_file

@@ -9,9 +9,9 @@ from itertools import takewhile
 from runner.artifacts.store import Receipt
 from runner.checkpoint.adapter import ADAPTER_WEIGHTS
 from runner.checkpoint.source import Source
-from runner.jobs import Report
-from runner.processes import cores
-from runner.signals import as_they_end
+from runner.runtime.jobs import Report
+from runner.runtime.processes import cores
+from runner.runtime.signals import as_they_end
 from runner.storage.file_system import Chunk, Folder
 from runner.storage.hashes import HashKind, new_hash
 from runner.uploader.digests import Verifier, WrongBytes

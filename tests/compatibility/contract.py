@@ -13,12 +13,13 @@ from runner.config.compose import Composer
 from runner.config.differences import flatten
 from runner.config.folders import GROUPS, Folders
 from runner.config.selection import select
-from runner.gateway.access import Tokens
-from runner.gateway.app import create_app
-from runner.home import built_in
-from runner.lifecycle.review import review
+from runner.converge.preview import preview
+from runner.converge.wanted import of_submissions
+from runner.dashboard.server import create_app
 from runner.planning.planner import Planner
 from runner.reports.records import records
+from runner.runtime.home import built_in
+from runner.serving.access import Tokens
 from tests.compatibility.fixtures import ID, stored_registry
 
 SNAPSHOT = Path(__file__).with_name("contract.txt")
@@ -37,9 +38,9 @@ def contract(folder):
         lines |= {f"option {choice}", *(f"key {key}" for key, _ in flatten(config))}
     registry, selection = stored_registry(folder), select(composer, ["model.repo=org/model", "generation=chaiverse"])
     (record,) = records(registry, [registry.submissions.get(ID)], in_full=True)
-    (planned,) = review(selection, Planner(sketch=True, offline=True).plan_all(selection), None, registry).as_json()[
-        "submissions"
-    ]
+    (planned,) = preview(
+        of_submissions(Planner(sketch=True, offline=True).plan_all(selection), registry), registry
+    ).as_json()["submissions"]
     lines |= {
         f"json {what} {key}"
         for what, found in (("record", record), ("plan", planned))

@@ -12,10 +12,11 @@ from runner.config.identity import Identity, NotIdentity
 from runner.config.lenient import read_leniently
 from runner.config.served import Serving
 from runner.config.stress import Smoke
-from runner.home import built_in
-from runner.pipeline.context import Subject
-from runner.pipeline.safety import ScoreSafety
+from runner.planning import keys
 from runner.planning.planner import Planner
+from runner.runtime.home import built_in
+from runner.stages.context import Subject
+from runner.stages.safety import ScoreSafety
 from tests.compatibility.fixtures import FORMAT_1
 
 composer = Composer(Folders((built_in("conf"),)))
@@ -65,7 +66,12 @@ def names(config):
     plan = Planner(sketch=True, offline=True).plan(config)
     deployment = plan.deployment("registry")
     score = ScoreSafety().key(Subject("id", config, deployment, None))
-    return plan.fingerprint[:8], *(name[-8:] for name in deployment.names), plan.stress_key(deployment)[:8], score[:8]
+    return (
+        plan.fingerprint[:8],
+        *(name[-8:] for name in deployment.names),
+        keys.passed_stress_key(plan.config, deployment.names)[:8],
+        score[:8],
+    )
 
 
 @pytest.mark.parametrize("golden", GOLDEN, ids=lambda golden: golden[0])

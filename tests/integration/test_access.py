@@ -10,14 +10,14 @@ import httpx2
 import pytest
 
 from runner.config.compose import compose
-from runner.gateway import own_user
-from runner.gateway.access import Tokens
-from runner.gateway.chat_gateway import authorization, private_gateway
-from runner.gateway.server import running_gateway
-from runner.home import home
+from runner.dashboard.server import running_gateway
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config, stored_deployment
 from runner.results.race import Entrant, Race
+from runner.runtime.home import home
+from runner.serving import own_user
+from runner.serving.access import Tokens
+from runner.serving.own_gateway import authorization, private_gateway
 from testbed.entered import enter
 
 ASKED = {"bot_name": "Ada", "chat_history": [{"sender": "You", "message": "Hi"}]}

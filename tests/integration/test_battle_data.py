@@ -10,13 +10,13 @@ import httpx2
 import pytest
 from playwright.sync_api import expect
 
-from runner.clock import now
+from runner import api
 from runner.config.compose import compose
-from runner.gateway.server import running_gateway
-from runner.home import home
-from runner.lifecycle.manager import reconcile
+from runner.dashboard.server import running_gateway
 from runner.registry.battle_texts import Texts
 from runner.registry.registry import Registry
+from runner.runtime.clock import now
+from runner.runtime.home import home
 from testbed.entered import enter
 
 pytestmark = pytest.mark.long
@@ -110,7 +110,7 @@ def test_texts_go_when_their_stated_time_is_up_whatever_the_manager_is_told():
     for days in (1, -1):
         registry.votes.vote(battle(days), 1)
     assert len(list(registry.battle_texts.voted_on())) == 1
-    reconcile(registry, compose([]).config, print)
+    api.reconcile(registry=registry)
     registry.votes.drop_unvoted(now())
     assert (registry.battle_texts.forget(), registry.votes.tallies()["a"]) == (1, ("a", 2, 2))
 

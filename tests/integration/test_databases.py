@@ -10,10 +10,10 @@ import pytest
 
 from runner import api
 from runner.cli.main import main
-from runner.home import home
 from runner.registry.registry import Registry
 from runner.results.result import Gate, Verdict
 from runner.results.stages import SafetyResult, ScoredReply
+from runner.runtime.home import home
 from testbed.entered import enter
 from testbed.postgres import serving_pgbouncer
 from testbed.relay import relaying

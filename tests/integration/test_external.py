@@ -9,12 +9,12 @@ import pytest
 from runner.chat.judge_client import JudgeClient
 from runner.clusters.service import Deployment
 from runner.config.compose import compose
+from runner.dashboard.server import running_gateway
 from runner.errors import InputError, ModelyardError
-from runner.gateway.access import Tokens
-from runner.gateway.server import running_gateway
 from runner.planning.services import remote_service
 from runner.registry.registry import Registry
 from runner.safety.scorers import open_scorer
+from runner.serving.access import Tokens
 from testbed.slots import serving_slots
 from tests.command import QUICK
 from tests.references import sketch

@@ -7,9 +7,9 @@ import openai
 import pytest
 
 from runner.config.compose import compose
-from runner.gateway.access import Tokens
-from runner.gateway.server import running_gateway
+from runner.dashboard.server import running_gateway
 from runner.registry.registry import Registry
+from runner.serving.access import Tokens
 from testbed.entered import enter
 from testbed.slots import serving_slots
 

@@ -15,14 +15,14 @@ from hypothesis import strategies as st
 
 from runner import api
 from runner.chat.completions import Trimmer, read_candidates
-from runner.cli.verbs.chat import _ask
+from runner.clusters.probes import _ask
 from runner.config.compose import compose
+from runner.dashboard.runs import MOST_RUNS
+from runner.dashboard.server import running_gateway
 from runner.errors import ModelyardError
-from runner.gateway.access import Tokens
-from runner.gateway.directory import ranked
-from runner.gateway.runs import MOST_RUNS
-from runner.gateway.server import running_gateway
 from runner.registry.registry import Registry
+from runner.serving.access import Tokens
+from runner.serving.routing import ranked
 from testbed.entered import enter
 from testbed.minio import free_port
 from testbed.slots import serving_slots

@@ -7,7 +7,7 @@ import pytest
 
 from runner.chat.completions import completion_request, read_candidates
 from runner.config.compose import compose
-from runner.pipeline.fidelity import perplexity_request
+from runner.stages.fidelity import perplexity_request
 
 URL = os.environ.get("MODELYARD_TEST_VLLM_URL")
 pytestmark = pytest.mark.skipif(not URL, reason="MODELYARD_TEST_VLLM_URL does not name a running vLLM")

@@ -1,7 +1,7 @@
 import pytest
 
-from runner.home import home
 from runner.registry.registry import Registry
+from runner.runtime.home import home
 from testbed.entered import enter
 
 pytestmark = pytest.mark.long

@@ -12,12 +12,12 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from runner.clusters.kubernetes.manifests import waiting_requests
 from runner.config.compose import compose
+from runner.dashboard.server import running_gateway
 from runner.errors import ModelyardError
-from runner.gateway.access import Tokens
-from runner.gateway.server import running_gateway
 from runner.registry.connections import RegistryAway
 from runner.registry.registry import Registry
 from runner.registry.tables import ServiceRow
+from runner.serving.access import Tokens
 from testbed.entered import enter
 from testbed.prometheus import serving_prometheus
 from testbed.slots import serving_slots
@@ -140,7 +140,7 @@ def test_every_panel_has_data_and_every_alert_fires_on_its_fault_alone(
             if outcome == "failed":
                 raise ModelyardError("It failed to start.", "")
 
-        monkeypatch.setattr("runner.gateway.waker.wake", wake)
+        monkeypatch.setattr("runner.serving.waker.wake", wake)
         with registry.database.write() as session:
             session.get(ServiceRow, "good").power = "asleep"
         eventually(lambda: has_data("modelyard_submission_asleep == 1"))

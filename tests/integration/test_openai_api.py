@@ -8,7 +8,7 @@ import openai
 import pytest
 
 from runner.config.compose import compose
-from runner.gateway.server import running_gateway
+from runner.dashboard.server import running_gateway
 from runner.registry.registry import Registry
 from testbed.entered import enter
 from testbed.slots import serving_slots

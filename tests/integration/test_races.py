@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from runner.config.compose import compose
-from runner.gateway.server import running_gateway
+from runner.dashboard.server import running_gateway
 from runner.registry.registry import Registry
 from tests.command import QUICK
 

@@ -4,9 +4,9 @@ import openai
 import pytest
 
 from runner.config.compose import compose
-from runner.gateway.access import Tokens
-from runner.gateway.server import running_gateway
+from runner.dashboard.server import running_gateway
 from runner.registry.registry import Registry
+from runner.serving.access import Tokens
 from testbed import scripted
 from tests.unit.chat.templates import CHANNELS, SWITCHED, tokenizer_for
 

@@ -15,13 +15,13 @@ import transformers
 from openai.lib.streaming.chat import ChatCompletionStreamState
 
 from runner.config.compose import compose
+from runner.dashboard.server import running_gateway
 from runner.engine.completion import Completer
 from runner.engine.lifetime import Activity
 from runner.engine.loading import load
 from runner.engine.server import create_app
-from runner.gateway.listening import listening
-from runner.gateway.server import running_gateway
 from runner.registry.registry import Registry
+from runner.serving.listening import listening
 from testbed import scripted
 from testbed.entered import enter
 from testbed.slots import serving_slots
@@ -304,7 +304,7 @@ def test_each_name_for_a_user_keeps_them_on_one_member(tiny_model, server, clien
 
 
 def test_many_failures_are_a_few_lines_of_the_log(tiny_model, server, client, caplog, monkeypatch):
-    monkeypatch.setattr("runner.gateway.failure_log._SECONDS_BETWEEN_LINES", 1)
+    monkeypatch.setattr("runner.serving.failure_log._SECONDS_BETWEEN_LINES", 1)
     model, server.status = enter(Registry.open(), "a", tiny_model, server.url), 500
     with caplog.at_level(logging.WARNING, "runner.gateway"):
         for _ in range(20):

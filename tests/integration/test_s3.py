@@ -6,7 +6,7 @@ import pytest
 
 from runner.config.compose import compose
 from runner.errors import ModelyardError
-from runner.pipeline.examination import region_checks
+from runner.operations.doctor_checks import region_checks
 from runner.storage.folder import open_folder
 from runner.storage.location import Location
 from runner.storage.s3 import PART_BYTES, S3Folder

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from runner.config.compose import compose
-from runner.gateway.access import Tokens
-from runner.gateway.server import running_gateway
+from runner.dashboard.server import running_gateway
 from runner.registry.registry import Registry
+from runner.serving.access import Tokens
 from runner.storage.location import Location
 from testbed import tiny
 from tests.command import QUICK, eventually

@@ -67,7 +67,7 @@ def test_a_load_test_that_was_stopped_is_void_and_starts_again(modelyard, server
 
 WRITER = """
 from runner.registry.registry import Registry
-from runner.suspension import delay_ctrl_z
+from runner.runtime.suspension import delay_ctrl_z
 import time
 
 delay_ctrl_z()
@@ -109,7 +109,7 @@ HOLDS_AN_ENGINES_LOCK = """
 import os, signal, sys, time
 from pathlib import Path
 from runner.clusters.engine_folder import EngineFolder
-from runner.suspension import delay_ctrl_z, not_stopped
+from runner.runtime.suspension import delay_ctrl_z, not_stopped
 
 delay_ctrl_z()
 with EngineFolder(Path(sys.argv[1]), "engine").lock():

@@ -12,8 +12,8 @@ import pytest
 from runner.chat.completions import completion_request
 from runner.config.compose import compose
 from runner.engine.protocol import CompletionRequest
-from runner.pipeline.fidelity import perplexity_request
-from runner.processes import listen
+from runner.runtime.processes import listen
+from runner.stages.fidelity import perplexity_request
 from tests.command import DATA, eventually
 
 VALIDATOR = Path(sys.executable).with_name("vllm-rs")

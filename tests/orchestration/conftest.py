@@ -2,7 +2,7 @@ from contextlib import nullcontext
 
 import pytest
 
-from runner.api import execution
+from runner.api import running
 from runner.cli.main import main
 from runner.clusters.workstation.discovery import FoundGpu
 from runner.planning import planner
@@ -18,9 +18,9 @@ def workshop(tmp_path_factory, tiny_model):
 @pytest.fixture(autouse=True)
 def without_slow_parts(monkeypatch, workshop):
     """The stand-in load needs no gateway, and nothing here looks at a report."""
-    monkeypatch.setattr(execution, "gateway_for", lambda registry, sites: nullcontext(lambda: "http://gateway.invalid"))
-    monkeypatch.setattr(execution, "write_report", lambda *_, **__: None)
-    monkeypatch.setattr(execution, "Planner", lambda registry: workshop.planner)
+    monkeypatch.setattr(running, "gateway_for", lambda registry, sites: nullcontext(lambda: "http://gateway.invalid"))
+    monkeypatch.setattr(running, "write_report", lambda *_, **__: None)
+    monkeypatch.setattr(running, "Planner", lambda registry: workshop.planner)
     monkeypatch.setattr(planner, "find_gpus", lambda: [FoundGpu("0", "nvidia", "H100", 80, 0, ("fp8", "w4a16"))])
 
 

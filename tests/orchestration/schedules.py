@@ -4,17 +4,20 @@ import json
 import random
 
 from runner import api
-from runner.diagnosis import UnexpectedError
-from runner.lifecycle.gc import collect_garbage
+from runner.operations.gc import collect_garbage
+from runner.runtime.diagnosis import UnexpectedError
 from runner.storage.location import Location
 from tests.orchestration.invariants import LEAK, WITHOUT_SERVICES, WatchedWorld
+from tests.orchestration.plans import PlanIsWrong, run_as_planned
 from tests.orchestration.world import JUDGED, ON_GPUS, TOO_SLOW
 
 CRASHED = "a command ended with an unexpected error"
+NOT_AS_PLANNED = "an undisturbed command did not do what its plan said"
 NO_RECOVERY = "a last run with no faults did not deploy"
 # Few enough that commands meet on one submission, one service or one artifact.
 SUBMISSIONS = [[], [], ["generation.top_k=1"], ["quantization=none"]]
 SETTINGS = [[], [], [], ["serving.max_model_len=1500"], JUDGED, TOO_SLOW, [*JUDGED, "safety.min_score=0.5"]]
+LIMITS = [["fidelity.max_weight_error=0.001"], ["stress.objectives.p50=5"], ["evaluation=default"]]
 SWEEP = ["quantization=fp8,none", "batch.max_gpus=1"]
 
 
@@ -24,6 +27,8 @@ def play(workshop, seed):
         team = (_SharingTeam if seed % 3 == 0 else _Team)(world, random.Random(seed))
         for _ in range(team.dice.randint(4, 7)):
             team.take_a_turn()
+            if team.reviewer.random() < 0.4:
+                team.run_undisturbed()
         _settle(world)
         _check_the_end(world)
     return world
@@ -31,7 +36,7 @@ def play(workshop, seed):
 
 class _Team:
     def __init__(self, world, dice):
-        self.world, self.dice, self.fleet_version = world, dice, 0
+        self.world, self.dice, self.fleet_version, self.reviewer = world, dice, 0, random.Random(str(dice.getstate()))
         if dice.random() < 0.2:
             world.cluster.gpus, world.may_replace_in_place = 2, True
         self.favourite = dice.choice([self.run, self.fleet])
@@ -51,6 +56,31 @@ class _Team:
         if running:
             self.strike(process if not process.ended and dice.random() < 0.7 else dice.choice(running))
         scheduler.wait(dice.choice([0, 0, 5, 62, 62]))
+
+    def run_undisturbed(self):
+        """Everybody else stands still, wherever they have got to, while a plan is taken and then run."""
+        world, scheduler = self.world, self.world.scheduler
+        others = {process: process.stopped_until for process in scheduler.processes if not process.ended}
+        for process in others:
+            process.stop()
+        scheduler.wait(max(world.registry_away_until, world.cluster.away_until, scheduler.seconds) - scheduler.seconds)
+        try:
+            self.world.planned_runs += run_as_planned(world, self.selection_to_review()) is not None
+        except PlanIsWrong as problem:
+            world.breaks(NOT_AS_PLANNED, problem)
+        for process, until in others.items():
+            process.stopped_until = until
+
+    def selection_to_review(self):
+        dice, workshop = self.reviewer, self.world.workshop
+        match dice.choice(["run", "run", "fleet", "fleet", "sweep"]):
+            case "run":
+                return workshop.selection((*dice.choice(SUBMISSIONS), *dice.choice([*SETTINGS, *LIMITS])), False)
+            case "sweep":
+                return workshop.selection((*SWEEP, *dice.choice([[], [], *LIMITS])), True)
+        self.fleet_version += self.fleet_version == 0 or dice.random() < 0.5
+        members = {"a": [f"generation.top_k={self.fleet_version}"]} | dice.choice([{}, {"b": ["quantization=none"]}])
+        return self.world.fleet_selection(members, {"chat": "a"}, dice.choice([*SETTINGS, *LIMITS]))
 
     def strike(self, process):
         dice, world = self.dice, self.world
@@ -152,6 +182,7 @@ class _SharingTeam(_Team):
 
     def __init__(self, world, dice):
         self.world, self.dice, world.cap = world, dice, dice.choice([None, 2, 2])
+        self.reviewer = random.Random(str(dice.getstate()))
         self.site = [*ON_GPUS, f"cluster.max_gpus={world.cap or 'null'}", "serving.idle_timeout=30s"]
         self.site += ["serving.adapter=shared", "serving.max_adapters=2", "serving.warm_swap=true"]
         first = dice.choice([world.workshop.checkpoint, world.workshop.adapter])
@@ -162,6 +193,15 @@ class _SharingTeam(_Team):
     def commands(self):
         usual = [self.run] * 4 + [self.sweep, self.manage, self.manage, self.manage, self.request, self.request]
         return [*usual, self.request, self.by_id, self.by_id, self.teardown, self.collect]
+
+    def selection_to_review(self):
+        dice, workshop = self.reviewer, self.world.workshop
+        if dice.random() < 0.3:
+            return workshop.selection(self._sweep(), True)
+        model = dice.choice([workshop.checkpoint, workshop.adapter])
+        return workshop.selection(
+            (*self.site, model(dice.randint(1, 3)), *dice.choice([[], [], JUDGED, TOO_SLOW])), False
+        )
 
     def strike(self, process):
         cluster = self.world.cluster
@@ -176,8 +216,11 @@ class _SharingTeam(_Team):
         return self.world.start_run(*self.site, model(self.dice.randint(1, 3)), *settings)
 
     def sweep(self):
+        return self.world.start_run(*self._sweep(), multirun=True)
+
+    def _sweep(self):
         models = ",".join(self.world.workshop.checkpoint(number).partition("=")[2] for number in (1, 2, 3))
-        return self.world.start_run(*self.site, f"model.repo={models}", "batch.max_gpus=1", multirun=True)
+        return (*self.site, f"model.repo={models}", "batch.max_gpus=1")
 
     def manage(self):
         return self.world.start_manager(f"manager.grace={self.dice.choice(['0s', '1h', '1h'])}")

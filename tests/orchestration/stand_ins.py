@@ -10,12 +10,12 @@ from runner.agent.settings import WEIGHTS_ROUTE
 from runner.clusters.cluster import Endpoint, JobOutput, NoRoom, Unreachable
 from runner.clusters.service import Service
 from runner.errors import ModelyardError
-from runner.fencing import confirm_leases
-from runner.jobs import Event
+from runner.runtime.fencing import confirm_leases
+from runner.runtime.jobs import Event
+from runner.runtime.threads import pause
 from runner.stress.locust_process import Measured
 from runner.stress.profiles import next_step
 from runner.stress.statistics import Sample
-from runner.threads import pause
 from runner.uploader.spec import UploadSpec
 from runner.uploader.upload import upload
 
@@ -50,6 +50,9 @@ class StandInCluster:
     jobs: dict = field(default_factory=dict)
     """Each started job, with the time at which it ends and its lines."""
     starts: list = field(default_factory=list)
+    loads: list = field(default_factory=list)
+    """The services whose weights were loaded, by a start or by a swap."""
+    uploads: list = field(default_factory=list)
     most_engines: int = 0
     cannot_load: object = None
     """A function that says which services fail to start."""
@@ -79,7 +82,8 @@ class StandInCluster:
 
     def run_job(self, job, on_line):
         self._request(seconds=3)
-        upload(UploadSpec.model_validate_json(job.spec), lambda event: None)
+        upload(spec := UploadSpec.model_validate_json(job.spec), lambda event: None)
+        self.uploads.append(spec.destination.uri)
         return 0
 
     def start_job(self, job):
@@ -113,6 +117,7 @@ class StandInCluster:
         if name not in self.engines:
             self.engines[name] = Engine(service, weights=service.artifact.name, started=self.scheduler.seconds)
             self.starts.append(name)
+            self.loads.append(service.name)
             self.most_engines = max(self.most_engines, len(self.engines))
         self.engines[name].service = service
         self._hand_out_gpus()
@@ -178,7 +183,7 @@ class StandInCluster:
         if route == KEY_CHECK_ROUTE and not self.checks_the_key:
             raise ModelyardError(f"{service.name} answered HTTP 404: Not Found", "See its log.")
         if route == WEIGHTS_ROUTE:
-            return self._swap(engine, service.asked_as, body["instead_of"])
+            return self._swap(engine, service, body["instead_of"])
         if engine.weights != service.artifact.name:
             raise ModelyardError(f"{service.name} answered HTTP 404: it holds {engine.weights}.", "See its log.")
         perplexity = next(value for mode, value in PERPLEXITIES.items() if mode in service.name)
@@ -193,10 +198,12 @@ class StandInCluster:
         self.repliers.append(name)
         return [(f"Reply {submission.generation.top_k}", False) for _ in conversations]
 
-    def _swap(self, engine, wanted, instead_of):
+    def _swap(self, engine, service, instead_of):
+        wanted = service.asked_as
         if engine.weights and instead_of == engine.weights != wanted:
             engine.weights = None if self.swaps_fail else wanted
             self.swaps.append(wanted)
+            self.loads.append(service.name)
         return {"weights": engine.weights, "problem": None if engine.weights else "The swap failed"}
 
     def _end(self, how, service):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from runner import api
-from runner.pipeline.template import RenderServices
+from runner.stages.render import RenderServices
 from tests.orchestration.world import TOO_SLOW
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from runner import api
-from runner.lifecycle.retire import deactivate
+from runner.operations.retire import deactivate
 from tests.orchestration.world import TOO_SLOW
 
 CANNOT_PASS = "fidelity.max_weight_error=0.001"

@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 import pytest
 
 from runner import api
-from runner.api import execution
+from runner.api import running
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.planning.planner import Planner
 from testbed import tiny
@@ -16,7 +16,7 @@ from tests.uploads import save_over
 
 @pytest.fixture(autouse=True)
 def planning_afresh(without_slow_parts, monkeypatch):
-    monkeypatch.setattr(execution, "Planner", Planner)
+    monkeypatch.setattr(running, "Planner", Planner)
 
 
 @pytest.fixture

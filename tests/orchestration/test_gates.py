@@ -3,7 +3,7 @@
 import pytest
 
 from runner import api
-from runner.pipeline import trial
+from runner.converge import trial
 from tests.orchestration.stand_ins import LATENCY, SECONDS_TO_SCORE
 from tests.orchestration.world import JUDGED, TOO_SLOW
 

@@ -3,7 +3,7 @@
 import pytest
 
 from runner import api
-from runner.lifecycle import manager
+from runner.converge.rules import upkeep
 
 LOSER = "tiny-chat_v1"
 
@@ -47,14 +47,14 @@ def test_the_sites_longer_grace_is_kept(world):
 @pytest.mark.parametrize("protection", ["pin", "alias"])
 def test_a_loser_that_is_protected_during_a_pass_stays(world, monkeypatch, protection):
     two_with_a_loser(world)
-    decide = manager.retirements
+    decide = upkeep.retirements
 
     def decide_and_stop(*arguments):
         decisions = list(decide(*arguments))
-        world.lines.append(f"decided to {decisions[0].action}")
+        world.lines += [f"decided to {decision.kind}" for decision in decisions]
         return decisions
 
-    monkeypatch.setattr(manager, "retirements", decide_and_stop)
+    monkeypatch.setattr(upkeep, "retirements", decide_and_stop)
     one_pass = world.start_manager()
     world.until_it_says("decided to deactivate")
     one_pass.stop()

@@ -5,10 +5,10 @@ from typing import ClassVar
 import pytest
 
 from runner.errors import ModelyardError
-from runner.pipeline.instruments import ask_engine
-from runner.pipeline.stage import Done, ResultStage
-from runner.pipeline.stages import STAGES
+from runner.operations.engine_access import ask_engine
 from runner.results.result import Gate, Result, Verdict
+from runner.stages.order import STAGES
+from runner.stages.stage import Done, ResultStage
 
 
 class GreetingResult(Result):

@@ -5,7 +5,7 @@ import yaml
 
 from runner import api
 from runner.errors import InputError
-from runner.lifecycle import races
+from runner.experiments import races
 from runner.registry.vote_lists import VoteList
 
 RACE = ["generation.top_k=1,2,3", "race=true", "race.margin=30"]

@@ -10,7 +10,6 @@ import pytest
 
 from runner.planning import plan
 from runner.registry.database import Database
-from runner.registry.fleets import Fleets
 from runner.registry.leases import Leases
 from tests.orchestration import invariants
 from tests.orchestration.schedules import play
@@ -19,7 +18,7 @@ FIRST, LAST = map(int, os.environ.get("MODELYARD_TEST_SCHEDULES", "1-20").split(
 
 
 @pytest.fixture(autouse=True)
-def repeatable_names(monkeypatch):
+def repeatable_names(monkeypatch, workshop):
     """A service's name hashes temporary paths, and services are visited in the order of their names."""
     planned = plan.service
 
@@ -30,6 +29,7 @@ def repeatable_names(monkeypatch):
         return service.model_copy(update={"name": "-".join(parts)})
 
     monkeypatch.setattr(plan, "service", named_plainly)
+    monkeypatch.setattr("runner.api.planning.Planner", lambda **_: workshop.planner)
 
 
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
@@ -57,7 +57,7 @@ def test_they_break_with_the_fencing_taken_out(workshop, monkeypatch, expected):
 
 def take_the_fencing_out(monkeypatch):
     """Leases are still taken and renewed, but nobody notices that one has gone, or that a newer fleet has come."""
-    renew, set_aliases = Leases._renew, Fleets.set_aliases
+    renew = Leases._renew
 
     def renew_blindly(leases, lease):
         renew(leases, lease)
@@ -65,7 +65,7 @@ def take_the_fencing_out(monkeypatch):
 
     monkeypatch.setattr(Database, "renew_held_leases", lambda database, session: None)
     monkeypatch.setattr(Leases, "_renew", renew_blindly)
-    monkeypatch.setattr(Fleets, "set_aliases", lambda fleets, name, aliases, _: set_aliases(fleets, name, aliases))
+    monkeypatch.setattr("runner.registry.fleets._require_newest", lambda *_: None)
 
 
 @pytest.mark.long

@@ -4,7 +4,7 @@ import math
 import pytest
 
 from runner import api
-from runner.lifecycle.retire import deactivate
+from runner.operations.retire import deactivate
 from runner.reports.review import plan_markdown, plan_text
 
 STABLE, CANARY = "tiny-chat_v1", "tiny-chat_v2"

@@ -13,20 +13,20 @@ from sqlalchemy import URL, create_engine
 from sqlalchemy.pool import StaticPool
 
 from runner import api
-from runner.clock import clock
+from runner.api.managing import one_pass
 from runner.clusters.connect import back_end
 from runner.config.compose import Composer
 from runner.config.folders import Folders
 from runner.config.selection import select
 from runner.config.site import Site
-from runner.lifecycle.manager import reconcile
-from runner.pipeline.instruments import ask_engine, ask_for_replies, load_runner
-from runner.pipeline.waking import wake
+from runner.operations.engine_access import ask_engine, ask_for_replies, load_runner
+from runner.operations.waking import wake
 from runner.planning.planner import Planner
 from runner.registry.connections import RegistryAway
 from runner.registry.database import Database
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_deployment, trial_deployment
+from runner.runtime.clock import clock
 from testbed import tiny
 from tests.orchestration.scheduler import Scheduler
 from tests.orchestration.stand_ins import StandInCluster, StandInLoad
@@ -168,18 +168,20 @@ class World:
         (self.workshop.conf / "fleet/prod.yaml").write_text(text)
         return text
 
+    def fleet_selection(self, members, aliases=None, overrides=()):
+        selection = self.workshop.fleet(self.fleet_file(members, aliases), tuple(overrides))
+        return replace(selection, fleet=replace(selection.fleet, read=self.scheduler.now()))
+
     def start_fleet(self, members, aliases=None, overrides=(), prune=True):
         """The file is read at once."""
-        selection = self.workshop.fleet(self.fleet_file(members, aliases), tuple(overrides))
-        selection = replace(selection, fleet=replace(selection.fleet, read=self.scheduler.now()))
-        return self.start_call(api.run, selection, prune=prune, check=False)
+        return self.start_call(api.run, self.fleet_selection(members, aliases, overrides), prune=prune, check=False)
 
     def fleet(self, *arguments, **options):
         return self.finish(self.start_fleet(*arguments, **options))
 
     def start_manager(self, *overrides):
         site, chosen = self.workshop.site(overrides)
-        return self.start("manager", lambda registry: reconcile(registry, site, self.lines.append, chosen=chosen))
+        return self.start("manager", lambda registry: one_pass(registry, site, chosen, self.lines.append))
 
     def reconcile(self, *overrides):
         return [(action.action, action.subject) for action in self.finish(self.start_manager(*overrides))]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from runner.processes import cores
+from runner.runtime.processes import cores
 
 
 @pytest.mark.parametrize(("given", "count"), [("37", 37), ("0", 1)])

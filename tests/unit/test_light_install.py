@@ -2,7 +2,7 @@ import tomllib
 
 from packaging.requirements import Requirement
 
-from runner.install import ONLY_IN_THE_FULL_INSTALL
+from runner.runtime.install import ONLY_IN_THE_FULL_INSTALL
 from tests.command import ROOT
 
 

@@ -7,13 +7,13 @@ import sys
 import pytest
 
 from runner.config.compose import compose
-from runner.processes import child, python_module
+from runner.runtime.processes import child, python_module
 from runner.stress.protocol import LoadTest, Target
 from tests.command import ROOT
 
 DEAF = """
 import signal, time
-from runner.processes import end_with_parent
+from runner.runtime.processes import end_with_parent
 signal.signal(signal.SIGTERM, signal.SIG_IGN)
 end_with_parent()
 time.sleep(600)

@@ -6,12 +6,12 @@ from contextvars import copy_context
 import httpx2
 import pytest
 
-from runner import retries
 from runner.checkpoint import ranges
-from runner.clock import interruption
 from runner.config.safety import JudgeSafety
 from runner.errors import ModelyardError
 from runner.gateway import safety_job
+from runner.runtime import retries
+from runner.runtime.clock import interruption
 from runner.safety.scorers import Judge
 
 SAFE = httpx2.Response(200, json={"choices": [{"message": {"content": "safe"}}]})

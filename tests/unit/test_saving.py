@@ -1,7 +1,7 @@
 import os
 import stat
 
-from runner.textfile import save
+from runner.runtime.textfile import save
 
 
 def test_a_private_file_stays_private_and_a_link_stays_a_link(tmp_path):

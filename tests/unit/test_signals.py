@@ -5,9 +5,9 @@ from concurrent.futures import Future
 
 import pytest
 
-from runner.pipeline.batch import Batch
-from runner.signals import as_they_end, wait_until_interrupted
-from runner.threads import interruptible, interruptibly, pause
+from runner.converge.visits import on_threads
+from runner.runtime.signals import as_they_end, wait_until_interrupted
+from runner.runtime.threads import interruptible, interruptibly, pause
 from runner.uploader.upload import upload
 from tests.uploads import spec
 
@@ -94,7 +94,6 @@ def test_no_variant_starts_once_its_sweep_is_interrupted(handled):
             cleaned_up.append(name)
             raise
 
-    batch = Batch(registry=None, gateway_url=None, display=None, max_parallel=2)
     with pytest.raises(KeyboardInterrupt):
-        batch._on_threads(["first", "second", "third", "fourth"], run_one)
+        on_threads(["first", "second", "third", "fourth"], run_one, most=2)
     assert started == cleaned_up == ["first"]

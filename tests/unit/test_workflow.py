@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from runner.cli.main import main
-from runner.home import home
+from runner.runtime.home import home
 from tests.command import ROOT
 
 JOBS = yaml.safe_load((ROOT / "runner/starter/workflows/modelyard.yml").read_text())["jobs"]

@@ -14,7 +14,7 @@ from runner.clusters.local import LocalProcesses
 from runner.clusters.service import Service
 from runner.clusters.workstation.backend import Workstation
 from runner.config.compose import compose
-from runner.pipeline.fidelity import perplexity_request
+from runner.stages.fidelity import perplexity_request
 from runner.storage.location import Location
 
 WINDOW = 256

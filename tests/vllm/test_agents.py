@@ -12,7 +12,7 @@ import pytest
 
 from runner.agent.key_check import KEY_FILE, KEY_HEADER
 from runner.config.compose import compose
-from runner.gateway.server import running_gateway
+from runner.dashboard.server import running_gateway
 from runner.registry.registry import Registry
 from testbed import scripted
 from testbed.entered import enter

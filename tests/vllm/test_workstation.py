@@ -10,9 +10,9 @@ import psutil
 import pytest
 
 from runner.config.compose import compose
-from runner.gateway.access import Tokens
-from runner.gateway.server import running_gateway
+from runner.dashboard.server import running_gateway
 from runner.registry.registry import Registry
+from runner.serving.access import Tokens
 from testbed import tiny
 from testbed.fine_tunes import with_a_head_of_its_own
 from testbed.smollm import DEMO

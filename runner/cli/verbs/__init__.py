@@ -1,1 +1,1 @@
-"""One module a verb, each with `main(arguments, output)`."""
+"""The verbs, by subject. Each reads its arguments, calls `runner.api`, and prints."""

@@ -13,8 +13,8 @@ from kubernetes.client.rest import should_bypass_proxies
 from runner.clusters.kubernetes.credentials import WITHOUT_A_CLUSTER, NoCluster, kubeconfig, sign_in
 from runner.clusters.kubernetes.manifests import REGISTRY, Object
 from runner.errors import InputError, ModelyardError, first_line
-from runner.fencing import confirm_leases
-from runner.threads import interruptible, pause
+from runner.runtime.fencing import confirm_leases
+from runner.runtime.threads import interruptible, pause
 
 PATIENCE = 120
 """An API server that has answered before may be away for this many seconds."""

@@ -9,8 +9,8 @@ from typing import Any
 from kubernetes import client, config
 from kubernetes.config.kube_config import KubeConfigMerger
 
-from runner.diagnosis import quiet_unless_verbose
 from runner.errors import ModelyardError, first_line
+from runner.runtime.diagnosis import quiet_unless_verbose
 
 WITHOUT_A_CLUSTER = (
     "Without one, `plan` with the same settings shows what would happen, and `submission=demo` runs here."

@@ -13,7 +13,7 @@ from runner.clusters.kubernetes.pods import Pods
 from runner.clusters.service import Job
 from runner.config.cluster import KubernetesCluster
 from runner.errors import ModelyardError
-from runner.jobs import Event
+from runner.runtime.jobs import Event
 
 _DIGEST = "modelyard/digest"
 

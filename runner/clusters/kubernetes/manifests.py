@@ -27,8 +27,8 @@ from runner.config.fleet import in_hydras_grammar
 from runner.config.site import Site
 from runner.config.yaml_file import yaml_text
 from runner.errors import InputError, first_line, suggest
-from runner.home import built_in
-from runner.textfile import read_text
+from runner.runtime.home import built_in
+from runner.runtime.textfile import read_text
 
 Object = dict[str, Any]
 REGISTRY, NAME = "modelyard/registry", "modelyard/name"

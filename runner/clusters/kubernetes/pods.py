@@ -14,8 +14,8 @@ from runner.clusters.service import Job, Service
 from runner.clusters.start_failure import start_failed
 from runner.config.cluster import KubernetesCluster
 from runner.errors import ModelyardError
-from runner.jobs import Event
-from runner.threads import interruptible
+from runner.runtime.jobs import Event
+from runner.runtime.threads import interruptible
 
 _SECONDS_TO_STOP = 180
 _LINES_READ = 5000

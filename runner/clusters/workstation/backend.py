@@ -26,8 +26,8 @@ from runner.clusters.workstation.family import end_processes, processes_of
 from runner.clusters.workstation.placement import Holder, choose_gpus
 from runner.config.cluster import WorkstationCluster
 from runner.errors import ModelyardError
-from runner.fencing import confirm_leases
-from runner.threads import pause
+from runner.runtime.fencing import confirm_leases
+from runner.runtime.threads import pause
 
 _HOLDING = "gpus.json"
 _SECONDS_TO_EXIT = 10

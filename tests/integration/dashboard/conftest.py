@@ -9,10 +9,10 @@ from playwright.sync_api import expect
 from sqlalchemy import URL
 
 from runner.config.compose import compose
-from runner.gateway.access import Tokens
-from runner.gateway.server import running_gateway
+from runner.dashboard.server import running_gateway
 from runner.registry.database import Database
 from runner.registry.registry import Registry
+from runner.serving.access import Tokens
 from testbed.showcase import showcase
 from testbed.slots import Slots, serving_slots
 

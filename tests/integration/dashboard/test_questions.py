@@ -11,8 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 from runner.config.compose import compose
-from runner.gateway.server import running_gateway
-from runner.gateway.views import ratings, submissions
+from runner.dashboard import ratings, submissions
+from runner.dashboard.server import running_gateway
 from runner.registry.leases import submission_lease
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config

@@ -9,13 +9,13 @@ import pytest
 from playwright.sync_api import expect
 from sqlalchemy import func, select
 
-from runner.clock import now
 from runner.config.compose import compose
-from runner.gateway.access import COOKIE, Tokens
-from runner.gateway.server import running_gateway
-from runner.home import home
+from runner.dashboard.server import running_gateway
 from runner.registry.registry import Registry
 from runner.registry.tables import SessionRow
+from runner.runtime.clock import now
+from runner.runtime.home import home
+from runner.serving.access import COOKIE, Tokens
 from testbed.entered import enter
 
 pytestmark = pytest.mark.long

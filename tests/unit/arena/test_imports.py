@@ -8,13 +8,13 @@ import pytest
 from runner.arena.export import vote_rows
 from runner.arena.standings import standings
 from runner.arena.vote_file import read_vote_list
-from runner.clock import now
 from runner.errors import InputError
 from runner.registry import vote_overlap
 from runner.registry.registry import Registry
 from runner.registry.tables import ImportRow
 from runner.registry.tallies import count_votes
 from runner.registry.vote_lists import VoteList
+from runner.runtime.clock import now
 
 
 def votes(count, models=8, seed=0):

@@ -5,7 +5,7 @@ import pytest
 from runner.arena.people import by_people
 from runner.arena.standings import leaderboard, standings_by_people
 from runner.config.compose import compose
-from runner.lifecycle.decisions import is_below_the_bar
+from runner.converge.rules.upkeep import is_below_the_bar
 from runner.registry.registry import Registry
 from runner.registry.vote_lists import VoteList
 from testbed.entered import enter

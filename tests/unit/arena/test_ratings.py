@@ -11,11 +11,12 @@ from runner.arena import bradley_terry
 from runner.arena.matching import choose_pair
 from runner.arena.standings import ELO, Standing, estimate, leaderboard
 from runner.arena.vote_file import read_vote_list
-from runner.clock import now
 from runner.config.compose import compose
+from runner.converge.rules.upkeep import retirements
+from runner.converge.state import Tenant
 from runner.errors import InputError
-from runner.lifecycle.decisions import Contender, retirements
 from runner.registry.registry import Registry
+from runner.runtime.clock import now
 
 CLEAN = "left,right,winner\nAda,Bob,left\nBob,Ada,tie\nAda,Cy,right\n"
 
@@ -167,7 +168,7 @@ def test_the_manager_retires_the_weak_and_almost_never_the_good():
                     [(names[a], names[b], w, n) for a, b, w, n in zip(first, second, wins, battles, strict=True)], "m0"
                 )
                 standings = {name: Standing(name, int(totals[n]), 0, *fitted[name]) for n, name in enumerate(names)}
-                contenders = [Contender(name, "g", now()) for n, name in enumerate(names) if live[n]]
+                contenders = [Tenant(name, "g", now()) for n, name in enumerate(names) if live[n]]
                 for action in retirements(contenders, standings, (), settings, now()):
                     live[names.index(action.subject)] = False
         assert not live[14:].any()

@@ -12,7 +12,7 @@ from runner.clusters.kubernetes.manifests import as_yaml, gateway, manifests
 from runner.clusters.service import Service
 from runner.config.compose import compose
 from runner.errors import InputError, ModelyardError
-from runner.pipeline.preflight import site_checks
+from runner.operations.preflight import site_checks
 from runner.planning.services import upload_job
 from testbed import tiny
 from tests.command import DATA

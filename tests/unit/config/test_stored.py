@@ -10,7 +10,7 @@ from runner.config.config import Config
 from runner.config.folders import GROUPS, Folders
 from runner.config.lenient import read_leniently
 from runner.errors import DamagedRecord
-from runner.home import built_in
+from runner.runtime.home import built_in
 
 composer = Composer(Folders((built_in("conf"),)))
 OPTIONS = [

@@ -19,8 +19,8 @@ from runner.formats.declaration import Declaration
 from runner.formats.floats import as_bytes, narrow
 from runner.formats.tensor import Tensor
 from runner.formats.weight_format import WeightFormat
-from runner.home import built_in
-from runner.planning.gpus import check_group_size
+from runner.runtime.home import built_in
+from runner.sizing.gpus import check_group_size
 
 MODES = {"none", "recipe", *FORMAT_BY_MODE}
 WEIGHT = Tensor("model.layers.0.mlp.up_proj.weight", "BF16", (256, 512))

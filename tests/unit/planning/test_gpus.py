@@ -3,8 +3,8 @@ import json
 import pytest
 
 from runner.errors import InputError
-from runner.planning.cache_size import bytes_for_a_sequence
 from runner.planning.planner import Planner
+from runner.sizing.cache_size import bytes_for_a_sequence
 from tests.references import sketch
 from tests.uploads import stored
 

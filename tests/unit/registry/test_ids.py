@@ -1,6 +1,7 @@
 import pytest
 
-from runner.registry.ids import ids_meant_by, submission_id
+from runner.cli.short_ids import ids_meant_by
+from runner.registry.ids import submission_id
 
 
 @pytest.mark.parametrize(

@@ -9,13 +9,13 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text, update
 
-from runner.clock import now
 from runner.config.compose import compose
 from runner.errors import ModelyardError
-from runner.home import home
 from runner.registry.registry import Registry
 from runner.registry.tables import Base, LeaseRow, ServiceRow
 from runner.reports.records import records
+from runner.runtime.clock import now
+from runner.runtime.home import home
 from tests.command import DATA
 
 
@@ -53,7 +53,7 @@ def test_a_member_that_was_pulled_under_an_earlier_release_stays_out(registry, s
             text("UPDATE submissions SET status = 'torndown', retired_because = 'admin', deployment = '{}'")
         )
         session.execute(text(f"UPDATE submissions SET status = '{stable}' WHERE fingerprint = 'stable'"))
-        for table in ("fleet_sources", "token_marks"):
+        for table in ("fleet_sources", "token_marks", "policies"):
             session.execute(text(f"DROP TABLE {table}"))
         for added in ("fleet_members.is_listed", "fleet_members.entry", "sessions.role", "battle_texts.size"):
             session.execute(text(f"ALTER TABLE {added.replace('.', ' DROP COLUMN ')}"))

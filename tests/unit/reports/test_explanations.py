@@ -5,10 +5,10 @@ import pytest
 from runner.config.compose import Composer
 from runner.config.folders import Folders
 from runner.config.selection import select
-from runner.pipeline.stages import STAGES
 from runner.registry.statuses import Cause
 from runner.reports import explanations
 from runner.results.record import Status
+from runner.stages.order import STAGES
 
 
 def stored(*overrides):

@@ -1,6 +1,7 @@
 import pytest
 
-from runner.reports.traffic import alias_of, percent_text, percentages, why_it_differs
+from runner.reports.traffic import alias_of, percent_text, why_it_differs
+from runner.serving.routing import percentages
 
 READY, FAILING, GONE = ("deployed", "ready"), ("deployed", "failing"), ("torndown", "ready")
 

@@ -8,7 +8,7 @@ from runner.config.compose import Composer
 from runner.config.folders import Folders
 from runner.config.selection import select
 from runner.config.submission_file import submission_file
-from runner.search.proposals import propose
+from runner.experiments.search_proposals import propose
 from testbed.objectives import AXES, GRIDS, Objective, by_grid, by_search
 
 

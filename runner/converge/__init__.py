@@ -1,0 +1,1 @@
+"""Observe, decide, apply. `run.py` tells the story."""

@@ -1,0 +1,229 @@
+"""Where a fleet's aliases point, who is compared with whom, and what leaves the fleet."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import ClassVar
+
+from runner.converge.rules.variants import (
+    Baseline,
+    Fail,
+    Reinstate,
+    Try,
+    Visit,
+    is_fit_for_traffic,
+    is_left_out,
+    is_measured,
+)
+from runner.converge.state import AliasState, Change, Observed, Seen, Step, Wanted
+from runner.errors import ModelyardError
+from runner.results.statuses import command_to_restore, is_stopped
+from runner.results.traffic import leader_of
+
+Visits = Mapping[str, Visit]
+
+
+@dataclass(frozen=True, kw_only=True)
+class AliasVerdict(Change):
+    weights: Mapping[str, float] = field(default_factory=dict, compare=False)
+    """By the names of variants. One that is stopped keeps its share, for when `redeploy` brings it back."""
+    warnings: tuple[str, ...] = field(default=(), compare=False)
+
+
+class MoveAlias(AliasVerdict):
+    kind = "move_alias"
+
+
+class RemoveAlias(AliasVerdict):
+    kind = "remove_alias"
+
+
+class KeepAlias(AliasVerdict):
+    """It points where the file says."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class HoldAlias(AliasVerdict):
+    """It cannot be brought to what the file says."""
+
+    stopped: tuple[str, ...] = field(default=(), compare=False)
+    """It would have to move to these members alone, which fails the run."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unlist(Change):
+    """Notes which members the file no longer has. Like a move, it fails if a newer file has been applied."""
+
+    members: tuple[str, ...] = ()
+
+
+class Drain(Change):
+    """Waits for the requests that an alias sent to a member before it moved."""
+
+
+class Leave(Change):
+    """The fleet forgets a submission that is not running, or that another fleet lists."""
+
+
+class Prune(Leave):
+    kind: ClassVar[str] = "retire"
+
+
+def baseline_of(wanted: Wanted, observed: Observed, name: str) -> Baseline | None:
+    """A member that is about to get traffic has to match the one that has it now, whatever it once beat.
+
+    One that is going back is its own baseline. A new alias stands for the member that the fleet gives most of it.
+    """
+    variant, seen = wanted.variants[name], observed.variants[name]
+    alias = observed.aliases.get(variant.baseline or "")
+    if alias is None:
+        weights = wanted.aliases.get(variant.baseline or "")
+        return Baseline(wanted.variants[leader_of(weights)].fingerprint, True) if weights else None
+    if variant.baseline in seen.succeeded_in:
+        return Baseline(variant.fingerprint, False)
+
+    def has_a_share(of: str) -> bool:
+        return bool(seen.submission and of in observed.aliases and observed.aliases[of].weights.get(seen.submission.id))
+
+    is_joining = any(name in weights and not has_a_share(of) for of, weights in wanted.aliases.items())
+    return Baseline(alias.leader, True) if is_joining and not has_a_share(str(variant.baseline)) else None
+
+
+def returning(wanted: Wanted, observed: Observed) -> list[Reinstate]:
+    """An inactive submission that is wanted for traffic, or has had some, needs no new test while its engines run."""
+    in_an_alias = {name for weights in wanted.aliases.values() for name in weights}
+    changes = [
+        Reinstate(name, "its engines still run, and its results are current", at_once=True)
+        for name, seen in observed.variants.items()
+        if seen.submission
+        and seen.status == "inactive"
+        and (seen.has_had_traffic or name in in_an_alias)
+        and not (seen.outcome or is_left_out(wanted, seen) or seen.submission.failed_gates)
+        and not (is_measured(seen) and wanted.kind in ("sweep", "race"))
+        and "asleep" not in seen.services.values()
+        and is_fit_for_traffic(wanted.variants[name], seen, baseline_of(wanted, observed, name))
+    ]
+    return [change for change in changes if change not in observed.done]
+
+
+def decide_alias(wanted: Wanted, observed: Observed, visits: Visits, alias: str) -> AliasVerdict:
+    """An alias moves once each of its members is running and has passed its gates, short of those that stay retired."""
+    members = {name: observed.variants[name] for name in wanted.aliases[alias]}
+    active = [name for name, seen in members.items() if not is_left_out(wanted, seen)]
+    stopped = [name for name, seen in members.items() if seen.submission and is_stopped(seen.submission)]
+    weights = {name: weight for name, weight in wanted.aliases[alias].items() if name in active or name in stopped}
+    warnings = tuple(text for name in members for text in _warnings(wanted, observed, visits.get(name), name))
+    is_there = alias in observed.aliases and observed.aliases[alias].weights == weights_by_id(weights, observed, visits)
+    if not active:
+        warnings += (f"None of its members can be deployed, so it {_stays(alias, observed)}.",)
+        return HoldAlias(alias, warnings=warnings, stopped=() if is_there else tuple(stopped))
+    awaited = []
+    for name in active:
+        visit, variant = visits.get(name), wanted.variants[name]
+        if members[name].status == "deployed" and is_fit_for_traffic(
+            variant, members[name], visit.baseline if visit else None
+        ):
+            if any(
+                isinstance(visits.get(other), Try) and not _is_live(observed, other) for other in variant.references
+            ):
+                awaited.append(name)
+        elif isinstance(visit, Try) and not visit.failed_gate:
+            awaited.append(name)
+        else:
+            return HoldAlias(alias, warnings=warnings)
+    kind = KeepAlias if is_there else MoveAlias
+    return kind(alias, depends_on=passing(awaited), weights=weights, warnings=warnings)
+
+
+def as_moved(wanted: Wanted, observed: Observed, visits: Visits, moves: list[AliasVerdict]) -> Observed:
+    aliases = dict(observed.aliases)
+    for move in moves:
+        leader = wanted.variants[leader_of(move.weights)].fingerprint
+        aliases[move.subject] = AliasState(wanted.name, weights_by_id(move.weights, observed, visits), leader)
+    return replace(observed, aliases=aliases)
+
+
+def weights_by_id(weights: Mapping[str, float], observed: Observed, visits: Visits) -> dict[str, float]:
+    """One that has yet to be made goes by its name."""
+    targets: dict[str, float] = {}
+    for name, weight in weights.items():
+        known = visits.get(name)
+        submission = observed.variants[name].submission
+        key = (known.submission_id if known else submission and submission.id) or name
+        targets[key] = targets.get(key, 0) + weight
+    return targets
+
+
+def after_the_members(wanted: Wanted, observed: Observed, visits: Visits) -> Iterator[Step]:
+    """While one alias cannot be set, none is removed: the file may only have renamed it."""
+    verdicts = [decide_alias(wanted, observed, visits, alias) for alias in wanted.aliases]
+    moves: list[AliasVerdict] = [verdict for verdict in verdicts if isinstance(verdict, MoveAlias)]
+    held = [verdict.subject for verdict in verdicts if isinstance(verdict, HoldAlias)]
+    in_doubt = [verdict for verdict in verdicts if verdict.depends_on]
+    removals: list[AliasVerdict] = []
+    for alias, state in observed.aliases.items():
+        if state.fleet == wanted.name and alias not in wanted.aliases:
+            unsure = ", ".join(held or [verdict.subject for verdict in in_doubt if verdict.warnings])
+            warnings = (f"It is kept if the run cannot set {unsure}.",) if unsure else ()
+            depends_on = in_doubt[0].depends_on if in_doubt else None
+            removals.append((HoldAlias if held else RemoveAlias)(alias, depends_on=depends_on, warnings=warnings))
+    listed = {seen.submission.id for seen in observed.variants.values() if seen.submission}
+    unlisted = tuple(sorted(observed.members.keys() - listed))
+    has_failed = any(isinstance(verdict, HoldAlias) and verdict.stopped for verdict in verdicts) or any(
+        (seen.outcome and seen.outcome.error) or (name in visits and visits[name].failed_gate)
+        for name, seen in observed.variants.items()
+    )
+    why_not = "nothing is pruned while a listed variant fails" if wanted.prune else "--prune retires them"
+    prunes = wanted.prune and not has_failed
+    yield [Unlist(wanted.name, "" if prunes else why_not, members=unlisted), *verdicts, *removals]
+    if prunes:
+        after = as_moved(wanted, observed, visits, moves)
+        gone = {removal.subject for removal in removals if isinstance(removal, RemoveAlias)}
+        after = replace(after, aliases={name: state for name, state in after.aliases.items() if name not in gone})
+        awaited = "every listed member passes its gates" if any(isinstance(v, Try) for v in visits.values()) else None
+        yield _pruning(wanted, after, [name for name in unlisted if name not in after.alias_targets], awaited)
+
+
+def why_it_cannot_move(alias: str, seen: Seen) -> ModelyardError:
+    assert seen.submission
+    cause = f"The alias {alias} cannot move to {seen.submission.id}, which somebody has stopped."
+    return ModelyardError(cause, f"Run `{command_to_restore(seen.submission)}`, and then this command again.")
+
+
+def passing(names: list[str]) -> str | None:
+    if len(names) < 2:
+        return f"{names[0] or 'it'} passes its gates" if names else None
+    return f"{', '.join(names[:3])}{f' and {len(names) - 3} more' * (len(names) > 3)} pass their gates"
+
+
+def _pruning(wanted: Wanted, observed: Observed, names: list[str], depends_on: str | None) -> Step:
+    holding, changes = {name for names in observed.holders.values() for name in names}, list[Change]()
+    for submission in map(observed.submissions.__getitem__, names):
+        runs = submission.status == "deployed" or (submission.status == "inactive" and submission.id in holding)
+        kind = Prune if runs and submission.fleets <= {wanted.name} else Leave
+        changes.append(kind(submission.id, f"leaving the fleet {wanted.name}", depends_on=depends_on))
+    drains = bool(wanted.aliases) and any(isinstance(change, Prune) for change in changes)
+    return [*([Drain(wanted.name)] if drains else []), *changes]
+
+
+def _warnings(wanted: Wanted, observed: Observed, visit: Visit | None, name: str) -> Iterator[str]:
+    """Says what is known that may keep a member from getting the share that the file gives it."""
+    seen = observed.variants[name]
+    if seen.submission and is_left_out(wanted, seen):
+        state = f"{seen.status} ({seen.submission.retired_because})"
+        yield f"{name} is {state} and gets no traffic until `{command_to_restore(seen.submission)}`."
+        if seen.stands_in:
+            yield f"{name} does not get its new settings either. To try them, change its own entry, or rename it."
+    elif isinstance(visit, Fail | Try) and (gate := visit.failed_gate):
+        failure = f"{name} fails its {gate.name} gate under the limits in this file."
+        yield f"{failure} {gate.reason_for_a_review} The alias cannot move."
+    elif isinstance(visit, Try) and visit.submission_id:
+        why = "it failed in its last run" if seen.status == "failed" else visit.reason or visit.steps[0].reason
+        yield f"{name} has to be tested again, as {why}. The alias moves only if it passes."
+
+
+def _stays(alias: str, observed: Observed) -> str:
+    return "stays as it is" if alias in observed.aliases else "is not created"
+
+
+def _is_live(observed: Observed, name: str) -> bool:
+    return observed.variants[name].status in ("deployed", "inactive")

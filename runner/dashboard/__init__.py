@@ -1,0 +1,1 @@
+"""The pages and the routes for administrators. They get all that they show from `runner.api`."""

@@ -1,0 +1,112 @@
+"""What every page shares: who may open it, and the templates."""
+
+import json
+from contextvars import ContextVar
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import quote, urlencode
+
+import jinja2
+from fastapi import APIRouter, Depends, HTTPException, Request, Response
+from fastapi.responses import HTMLResponse
+from pydantic import AfterValidator
+
+from runner import units
+from runner.dashboard.setting_meanings import meaning_of
+from runner.reports import explanations
+from runner.reports.text import shown
+from runner.runtime.clock import now
+from runner.serving.access import Caller, Role
+
+SearchText = Annotated[str, AfterValidator(lambda text: text.replace("\0", "").strip())]
+"""This is what somebody typed into a filter. PostgreSQL would refuse a NUL."""
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """The navigation bar shows this. A route decides by `Caller` what data it hands to its page."""
+
+    role: Role | None = None
+    has_tokens: bool = True
+
+
+_viewer: ContextVar[Viewer] = ContextVar("viewer")
+
+
+def note_viewer(request: Request, caller: Role | None) -> None:
+    _viewer.set(Viewer(caller, bool(request.app.state.tokens.by_role)))
+
+
+async def _for_this_viewer(request: Request, response: Response, caller: Caller) -> None:
+    note_viewer(request, caller)
+    response.headers["Cache-Control"] = "no-store"  # so that Back shows nothing after a sign-out
+
+
+def page_router() -> APIRouter:
+    dependencies = [Depends(_for_this_viewer)]
+    return APIRouter(include_in_schema=False, default_response_class=HTMLResponse, dependencies=dependencies)
+
+
+async def _signed_in(request: Request, caller: Caller) -> None:
+    if caller is None:
+        asked_for = quote(request.scope["path"]) + (f"?{request.url.query}" if request.url.query else "")
+        location = "/login" if asked_for == "/" else f"/login?{urlencode({'next': asked_for})}"
+        raise HTTPException(303, "Sign in.", {"Location": location})
+
+
+async def _as_admin(request: Request, caller: Caller) -> None:
+    await _signed_in(request, caller if caller == "admin" else None)
+
+
+ANYONE, ADMIN = [Depends(_signed_in)], [Depends(_as_admin)]
+
+
+def render(page: str, /, **values: Any) -> str:
+    viewer = _viewer.get(Viewer())
+    template = _templates().get_template(f"{page}.html.j2")
+    return template.render(page=page, viewer=viewer, admin=viewer.role == "admin", **values)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent / "pages")
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters |= {
+        "pretty": lambda value: json.dumps(value, indent=2, ensure_ascii=False),
+        "shown": shown,
+        "ago": _ago,
+        "moment": _moment,
+        "duration": _duration,
+        "counted": _counted,
+        "sentence": _sentence,
+    }
+    environment.globals |= {"explanations": explanations, "meaning_of": meaning_of}
+    return environment
+
+
+def _ago(time: datetime) -> str:
+    age = now() - time
+    for unit, length in (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1))):
+        if age >= length:
+            return f"{_counted(age // length, unit)} ago"
+    return "just now"
+
+
+def _moment(time: datetime | str) -> str:
+    return f"{datetime.fromisoformat(time) if isinstance(time, str) else time:%Y-%m-%d %H:%M} UTC"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f} s" if seconds < 10 else units.duration(seconds)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _sentence(text: str) -> str:
+    """Ends a stored reason with a full stop. Its first letter stays, since it may begin with an id or a key."""
+    return text if text.endswith((".", "?", ":")) else f"{text}."

@@ -1,0 +1,23 @@
+"""The dashboard's routes. Pages are rendered here; static/app.js only calls the same routes as any client."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, HTTPException, Response
+
+from runner.dashboard import api_reference, comparing, conversations, costs, ratings, sign_in, submissions
+from runner.reports.document import STYLE
+
+router = APIRouter(include_in_schema=False)
+for _view in (ratings, submissions, comparing, conversations, costs, api_reference, sign_in):
+    router.include_router(_view.router)
+
+_FOLDER = Path(__file__).parent / "static"
+_STATIC = {"style.css": [STYLE, _FOLDER / "dashboard.css"], "app.js": [_FOLDER / "app.js"]}
+
+
+@router.get("/static/{name}")
+def static(name: str) -> Response:
+    if name not in _STATIC:
+        raise HTTPException(404, "There is no such file.")
+    kind = "text/css" if name.endswith(".css") else "text/javascript"
+    return Response("".join(path.read_text(encoding="utf-8") for path in _STATIC[name]), media_type=kind)

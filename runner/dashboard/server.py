@@ -1,0 +1,41 @@
+"""Runs the gateway with its dashboard on a thread of this process."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from fastapi import FastAPI
+
+from runner import api
+from runner.config.site import Site
+from runner.dashboard import admin_routes, routes
+from runner.dashboard.errors import show_failures_as_pages
+from runner.dashboard.runs import Runs
+from runner.gateway.app import create_gateway
+from runner.serving.access import Tokens
+from runner.serving.listening import listening
+from runner.serving.own_user import OwnUserOnly
+
+tokens_for = Tokens.for_host
+
+
+def create_app(registry: api.Registry, site: Site, tokens: Tokens) -> FastAPI:
+    app = create_gateway(registry, site, tokens, [admin_routes.router, routes.router])
+    app.state.runs = Runs(registry)
+    show_failures_as_pages(app)
+    return app
+
+
+@contextmanager
+def running_gateway(
+    registry: api.Registry,
+    site: Site,
+    tokens: Tokens | None = None,
+    host: str = "127.0.0.1",
+    port: int = 0,
+    drain: int = 1,
+) -> Iterator[str]:
+    """Yields its URL. At the end its runs are interrupted, and open requests get `drain` seconds."""
+    app = create_app(registry, site, tokens or Tokens())
+    guarded = app if app.state.tokens.by_role else OwnUserOnly(app)
+    with listening(guarded, host, port, drain) as url, closing(app.state.runs):
+        yield url

@@ -1,1 +1,0 @@
-"""What happens to a submission after it is deployed."""

@@ -1,1 +1,0 @@
-"""The stages that take a planned submission to `deployed`."""

@@ -1,0 +1,1 @@
+"""What any program needs: the clock, signals, threads, processes, files and logging."""

@@ -1,0 +1,79 @@
+"""Waits that can be interrupted on any thread, as Ctrl-C interrupts the main one."""
+
+import asyncio
+import queue
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+from runner.runtime.clock import clock
+from runner.runtime.fencing import stop_if_lease_lost
+
+T = TypeVar("T")
+_GLANCE = 0.1
+
+
+def pause(seconds: float) -> None:
+    """Also ends the wait of a run that has lost its lease."""
+    clock.get().sleep(seconds)
+    stop_if_lease_lost()
+
+
+def interruptibly(work: Callable[[], T]) -> T:
+    future = _start(work)
+    while not wait([future], _GLANCE).done:
+        pause(0)
+    return future.result()
+
+
+def interruptible(items: Iterable[T], tick: float = float("inf")) -> Iterator[T | None]:
+    """Yields the items of a source that blocks, and None whenever it has been silent for `tick` seconds."""
+    passed: queue.Queue[tuple[T] | None] = queue.Queue()  # a SimpleQueue loses its timeout after Ctrl-Z
+    wanted = True
+
+    def pump() -> None:
+        try:
+            for item in items:
+                if not wanted:
+                    return
+                passed.put((item,))
+        finally:
+            passed.put(None)
+
+    future, last = _start(pump), time.monotonic()
+    try:
+        while True:
+            pause(0)
+            try:
+                taken = passed.get(timeout=_GLANCE)
+                if taken is None:
+                    return future.result()
+                yield taken[0]
+            except queue.Empty:
+                if time.monotonic() - last < tick:
+                    continue
+                yield None
+            last = time.monotonic()
+    finally:
+        wanted = False
+
+
+async def in_daemon_thread(work: Callable[[], T]) -> T:
+    """Works like `asyncio.to_thread`, for long waits: the interpreter does not stay for this one at exit."""
+    return await asyncio.wrap_future(_start(work))
+
+
+def _start(work: Callable[[], T]) -> Future[T]:
+    future: Future[T] = Future()
+
+    def run() -> None:
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(work())
+            except BaseException as error:
+                future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future

@@ -1,1 +1,0 @@
-"""A sweep that proposes its own variants."""

@@ -1,0 +1,102 @@
+"""What the gateway tells Prometheus. docs/monitoring.md lists it, and monitoring/ holds the rules that read it."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+
+import prometheus_client as prometheus
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from runner.serving.directory import Serving
+from runner.serving.routing import deployed_members, percentages, ready_members
+
+_REQUEST_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 3, 5, 8, 13, 20, 60)
+_QUEUE_BUCKETS = (0.01, 0.05, *_REQUEST_BUCKETS)
+_WAKE_BUCKETS = (5, 15, 30, 60, 120, 300, 600, 900)
+_EXPECTED_STATUSES = (200, 429, 502, 503, 504)
+NOBODY = "none"
+"""This stands for the submission of a request that an alias had no member for."""
+
+
+class Metrics:
+    def __init__(self, serving: Callable[[], Serving]) -> None:
+        self._serving = serving
+        self.registry = prometheus.CollectorRegistry()
+        self.registry.register(_WhatIsLive(serving))
+        self.requests = self._counter("requests", "Chat requests", "submission", "status")
+        self.open = self._gauge("open_requests", "Running or waiting")
+        self.waiting = self._gauge("waiting_requests", "Waiting for a place at the engine", "engine")
+        self.request_seconds = self._histogram("request_seconds", "Of answered requests", _REQUEST_BUCKETS)
+        self.queue_seconds = self._histogram("queue_seconds", "Waited for a place at the engine", _QUEUE_BUCKETS)
+        self.first_token_seconds = self._histogram(
+            "first_token_seconds", "Until the first text could go to the client", _QUEUE_BUCKETS, "stream"
+        )
+        self.input_tokens = self._counter("input_tokens", "Tokens in answered requests' inputs", "submission")
+        self.output_tokens = self._counter("output_tokens", "Tokens written for all their candidates", "submission")
+        self.alias_requests = self._counter(
+            "alias_requests", "Requests to an alias, by how they ended", "alias", "submission", "status"
+        )
+        self.failovers = self._counter("alias_failovers", "Times that a member failed and the next was tried", "alias")
+        self.texts_not_kept = self._counter("battle_texts_not_kept", "Battles whose texts were past a limit")
+        self.wakes = self._counter("wakes", "Wakes that this gateway waited for", "submission", "outcome")
+        self.wake_seconds = self._histogram("wake_seconds", "Of wakes that succeeded", _WAKE_BUCKETS)
+
+    def exposition(self) -> bytes:
+        self._start_at_zero(self._serving())
+        return prometheus.generate_latest(self.registry)
+
+    def _start_at_zero(self, serving: Serving) -> None:
+        """Prometheus sees no increase in a series' first value, so a first failure would raise no alert."""
+        for name in serving.rows:
+            self.waiting.labels(name, serving.engine_of(name))
+            for status in _EXPECTED_STATUSES:
+                self.requests.labels(name, status)
+            for of_a_submission in (self.open, self.input_tokens, self.output_tokens):
+                of_a_submission.labels(name)
+            for outcome in ("woke", "failed", "timed_out"):
+                self.wakes.labels(name, outcome)
+        for alias, weights in serving.aliases.items():
+            self.failovers.labels(alias)
+            for name in deployed_members(weights, serving.states):
+                for status in _EXPECTED_STATUSES:
+                    self.alias_requests.labels(alias, name, status)
+        for name in serving.asleep:
+            self.wake_seconds.labels(name)
+
+    def _counter(self, name: str, meaning: str, *labels: str) -> prometheus.Counter:
+        return prometheus.Counter(f"modelyard_{name}", meaning, labels, registry=self.registry)
+
+    def _gauge(self, name: str, meaning: str, *labels: str) -> prometheus.Gauge:
+        return prometheus.Gauge(f"modelyard_{name}", meaning, ["submission", *labels], registry=self.registry)
+
+    def _histogram(self, name: str, meaning: str, buckets: Sequence[float], *labels: str) -> prometheus.Histogram:
+        return prometheus.Histogram(
+            f"modelyard_{name}", meaning, ["submission", *labels], registry=self.registry, buckets=buckets
+        )
+
+
+class _WhatIsLive(Collector):
+    """These gauges are read anew at each scrape, so a retired submission or a removed alias leaves none behind."""
+
+    def __init__(self, serving: Callable[[], Serving]) -> None:
+        self._serving = serving
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+            return GaugeMetricFamily(f"modelyard_{name}", meaning, labels=labels)
+
+        serving = self._serving()
+        ready = gauge("submission_ready", "1 unless the manager finds its engine failing", "submission")
+        asleep = gauge("submission_asleep", "1 if it has to wake before it answers", "submission")
+        for name, row in serving.rows.items():
+            ready.add_metric([name], row.health == "ready")
+            asleep.add_metric([name], name in serving.asleep)
+        share = gauge("alias_share", "The share of users that its fleet gives a member", "alias", "submission")
+        members = gauge("alias_ready_members", "Members with a share that are deployed and ready", "alias")
+        for alias, weights in serving.aliases.items():
+            for name, percent in percentages(weights).items():
+                share.add_metric([alias, name], percent / 100)
+            members.add_metric([alias], len(ready_members(weights, serving.states)))
+        age = gauge("registry_age_seconds", "Since this gateway last read the registry")
+        age.add_metric([], time.monotonic() - serving.read_at)
+        yield from (ready, asleep, share, members, age)

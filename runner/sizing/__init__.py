@@ -1,0 +1,1 @@
+"""Whether a model fits some GPUs, and how much room that leaves for its cache."""
