@@ -209,6 +209,8 @@ class Observer:
     def _service_state(self, service: Service) -> ServiceState:
         if self.registry.powers.is_resting(service.name):
             return "asleep"
+        if self.registry.holds.is_half_removed(service.name):
+            return "gone"
         known = self.registry.holds.service(service.name) if service.shape else None
         placed = {"server": connect(service.cluster).server, "engine": known and known.engine}
         return state_of(service.model_copy(update=placed))

@@ -24,7 +24,7 @@ from runner.runtime.clock import now
 def start_race(run: Run) -> Race | None:
     """The variants have run. Those that the evaluation lets in end deployed, and the others are set aside."""
     config = next(iter(run.intent.plans.values())).config
-    passed = {outcome.submission_id: name for name, outcome in run.outcomes.items() if not outcome.error}
+    passed = {run.outcomes[name].submission_id: name for name in run.intent.plans if not run.outcomes[name].error}
     chosen = _best_by_evaluation(run.site, passed, config.race.entrants)
     left_out = [one.submission_id for one in run.outcomes.values() if one.went_live and one.submission_id not in chosen]
     intent = run.intent.with_wishes(unwanted=dict.fromkeys(left_out, "an evaluation that left it out of the race"))

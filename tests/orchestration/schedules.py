@@ -68,6 +68,7 @@ class _Team:
             self.world.planned_runs += run_as_planned(world, self.selection_to_review()) is not None
         except PlanIsWrong as problem:
             world.breaks(NOT_AS_PLANNED, problem)
+            world.lines.append(NOT_AS_PLANNED)
         for process, until in others.items():
             process.stopped_until = until
 

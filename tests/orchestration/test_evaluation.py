@@ -166,8 +166,11 @@ def test_a_new_alias_gates_too_and_an_old_win_earns_no_traffic(world, judged):
     del members["low"]
     for target in ("middle", "high"):
         assert not any(record.error for record in world.fleet(members, {"chat": {target: 1}}, gated))
-    middle, high = world.fleet(members, {"chat": {"middle": 1}}, gated)
-    assert (middle.status, middle.evaluation.win_rate, list(world.alias())) == ("deployed", 0, [high.submission_id])
+    members["fair"] = ["generation.top_k=60"]
+    world.fleet(members, {"chat": {"middle": 1}}, gated)
+    assert world.fleet(members, {"chat": {"high": 1}}, gated)[2].evaluation.win_rate == 1, "it has beaten middle"
+    _, high, fair = world.fleet(members, {"chat": {"fair": 1}}, gated)
+    assert (fair.status, fair.evaluation.win_rate, list(world.alias())) == ("deployed", 0, [high.submission_id])
 
 
 def test_the_defaults_bring_back_nothing_that_an_earlier_sweep_has_measured(world):

@@ -4,6 +4,7 @@ import pytest
 
 from runner import api
 from runner.converge.rules import upkeep
+from tests.orchestration.plans import run_as_planned
 
 LOSER = "tiny-chat_v1"
 
@@ -25,11 +26,19 @@ def test_by_the_defaults_a_loser_goes_and_after_its_grace_is_torn_down(world):
 
 
 @pytest.mark.parametrize("setting", ["arena.bar=500", "arena.retire_battles=9000"])
-def test_a_manager_that_lacks_the_sites_settings_does_not_retire_by_the_defaults(world, setting):
+def test_a_manager_that_lacks_the_sites_settings_goes_by_the_recorded_policy(world, setting):
     two_with_a_loser(world, setting)
-    assert world.reconcile() == [("skip", LOSER)]
-    assert f"not by the site's {setting}" in world.lines[-1]
-    assert world.statuses() == ["deployed", "deployed"]
+    assert (world.reconcile(), world.statuses()) == ([], ["deployed", "deployed"])
+    review, _ = run_as_planned(world, world.workshop.selection(("generation.top_k=2",), False))
+    assert review.changes[0].reason.startswith(setting.replace("=", " was "))
+    assert world.reconcile() == [("deactivate", LOSER)]
+
+
+def test_a_stored_config_does_not_bring_back_its_policy(world):
+    world.run("generation.top_k=3")
+    world.run("manager.grace=2h")
+    world.call(api.resubmit, "tiny-chat_v1")
+    assert world.registry.policies.all()["local"].grace == "2h"
 
 
 def test_a_setting_that_the_manager_is_given_counts(world):

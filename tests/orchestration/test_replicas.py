@@ -53,3 +53,12 @@ def test_a_new_limit_is_not_held_against_samples_from_other_replicas(world, with
     with_replicas(4)
     record = world.run(f"stress.objectives.p50={limit}")
     assert (record.error is None, len(world.load.tests)) == (passes, 2)
+
+
+@pytest.mark.parametrize(("before", "after"), [(4, 1), (1, 4)])
+def test_another_number_of_replicas_is_load_tested_again(world, with_replicas, before, after):
+    with_replicas(before)
+    world.run()
+    with_replicas(after)
+    assert (world.run().action, len(world.load.tests), replicas(world)) == ("resume", 2, after)
+    assert world.run().action == "keep"

@@ -5,6 +5,7 @@ import pytest
 
 from runner import api
 from runner.registry.statuses import Conflict
+from tests.orchestration.plans import run_as_planned
 from tests.orchestration.world import ON_GPUS, TOO_SLOW
 
 OLD, NEW = "tiny-chat_v1", "tiny-chat_v2"
@@ -128,13 +129,28 @@ def test_redeploying_a_member_of_an_alias_measures_nothing(world):
     assert work_done(world) == before
 
 
-@pytest.mark.parametrize(("limit", "target"), [([], OLD), (["evaluation.max_loss_increase=0.01"], NEW)])
-def test_a_former_member_is_compared_with_its_successor_only_if_a_limit_asks_for_it(world, limit, target):
-    members, compared = {"old": [], "new": ["quantization=none"]}, ["evaluation=default", "evaluation.baseline=chat"]
-    for name in members:
-        world.fleet(members, {"chat": name}, compared)
-    old, _ = world.fleet(members, {"chat": "old"}, compared + limit)
-    assert (world.alias(), old.evaluation.baseline) == ({target: 1}, target)
+@pytest.mark.parametrize("old_is", ["listed", "a canary", "freed", "torn down", "evaluated against its successor"])
+def test_going_back_is_never_gated_by_the_successor(world, typed, old_is):
+    members = {"old": [], "new": ["quantization=none"]}
+    gated = ["evaluation=default", "evaluation.baseline=chat", "evaluation.max_loss_increase=0.01"]
+    world.fleet(only(members, "old"), {"chat": "old"}, gated)
+    listed = only(members, "new") if old_is in ("freed", "torn down") else members
+    world.fleet(listed, {"chat": {"old": 1, "new": 9} if old_is == "a canary" else "new"}, gated)
+    if old_is == "torn down":
+        world.reconcile("manager.grace=0s")
+    if old_is == "evaluated against its successor":
+        assert "against tiny-chat_v2" in typed("evaluate", OLD, status=1).err
+    more = ["evaluation.max_conversations=5"] if old_is == "a canary" else []
+    _, (old, *_) = run_as_planned(world, world.fleet_selection(only(members, "old"), {"chat": "old"}, gated + more))
+    assert (old.error, world.alias()) == (None, {old.submission_id: 1})
+
+
+def test_a_canary_that_was_dropped_has_to_pass_against_the_member_that_it_never_replaced(world):
+    members, compared = {"old": ["quantization=none"], "new": []}, ["evaluation=default", "evaluation.baseline=chat"]
+    for shares in ("old", {"old": 9, "new": 1}, "old"):
+        world.fleet(members, {"chat": shares}, compared)
+    _, new = world.fleet(members, {"chat": "new"}, [*compared, "evaluation.max_loss_increase=0.01"])
+    assert (f"against {OLD}" in new.error.cause, world.alias()) == (True, {OLD: 1})
 
 
 def test_a_dead_engine_at_weight_0_gets_no_traffic_until_it_runs_again(world):

@@ -4,15 +4,17 @@
 """
 
 import os
+from itertools import islice
 from pathlib import Path
 
 import pytest
 
+from runner.converge.rules import traffic
 from runner.planning import plan
 from runner.registry.database import Database
 from runner.registry.leases import Leases
 from tests.orchestration import invariants
-from tests.orchestration.schedules import play
+from tests.orchestration.schedules import NOT_AS_PLANNED, play
 
 FIRST, LAST = map(int, os.environ.get("MODELYARD_TEST_SCHEDULES", "1-20").split("-"))
 
@@ -35,7 +37,7 @@ def repeatable_names(monkeypatch, workshop):
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_the_invariants_hold(workshop, seed):
     world = play(workshop, seed)
-    assert world.broken == {}, "\n".join(world.lines)
+    assert not world.broken, "\n".join([str(world.broken), *world.lines])
 
 
 @pytest.mark.long
@@ -80,3 +82,25 @@ def take_the_fencing_out(monkeypatch):
 def test_one_breaks_with_its_safeguard_taken_out(workshop, monkeypatch, expected, safeguard, without_it):
     monkeypatch.setattr(safeguard, without_it)
     assert any(expected in play(workshop, seed).broken for seed in range(FIRST, LAST + 1))
+
+
+def _without_the_repairs(variant, seen, waking=False):
+    return ()
+
+
+def _without_pruning(wanted, observed, visits, original=traffic.after_the_members):
+    """It is right only once the members have been visited, as a second implementation might be."""
+    return islice(original(wanted, observed, visits), 1 if visits else None)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("rule", "broken"),
+    [
+        ("runner.converge.rules.variants._repairs", _without_the_repairs),
+        ("runner.converge.decide.after_the_members", _without_pruning),
+    ],
+)
+def test_the_plan_and_the_run_part_when_a_rule_of_decide_is_broken(workshop, monkeypatch, rule, broken):
+    monkeypatch.setattr(rule, broken)
+    assert any(NOT_AS_PLANNED in play(workshop, seed).broken for seed in range(FIRST, LAST + 1))

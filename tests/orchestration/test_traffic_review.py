@@ -40,10 +40,20 @@ def test_a_member_with_new_settings_replaces_the_one_that_had_its_name(world):
     aliases = {"chat": {"stable": 9999, "canary": 1}}
     world.fleet(MEMBERS, aliases)
     review = planned(world, MEMBERS | {"canary": ["generation.top_k=60"]}, aliases)
-    assert shares(review.aliases[0])[1:] == [("canary", CANARY, 0.01, 0), ("canary", None, 0, 0.01)]
+    assert shares(review.aliases[0])[1:] == [("canary", CANARY, 0.01, 0), ("canary", "tiny-chat_v3", 0, 0.01)]
     comment = plan_markdown(review)
     assert f"| stable | {STABLE} | 99.99% | 99.99% |" in comment
     assert "How canary does against canary (as it was) is not measured" in comment
+
+
+def test_a_canary_that_replaces_another_is_also_compared_with_the_member_that_has_the_most_traffic(world):
+    members = {"stable": ["quantization=none"], "canary": ["quantization=w4a16"], "next": []}
+    world.fleet(members, {"chat": {"stable": 9, "canary": 1}}, ["evaluation=default"])
+    (alias,) = planned(world, members, {"chat": {"stable": 9, "next": 1}}, "evaluation=default").aliases
+    assert [(one.replaces.name, one.loss.own < one.loss.replaced) for one in alias.replacements] == [
+        ("canary", True),
+        ("stable", False),
+    ]
 
 
 def test_votes_the_win_rate_and_the_loss_are_from_the_side_of_the_member_that_gains(world, server):
@@ -104,8 +114,7 @@ def test_a_limit_that_will_keep_the_alias_from_moving_is_named_beside_its_shares
     review = planned(world, stricter, {"chat": "canary"})
     (warning,) = review.aliases[0].warnings
     assert warning.startswith("canary fails its artifact gate under the limits in this file")
-    outlook = "The alias moves only if it passes now." if is_inactive else "The alias cannot move."
-    assert outlook in plan_markdown(review).partition("#### Submissions")[0]
+    assert "The alias cannot move." in plan_markdown(review).partition("#### Submissions")[0]
     world.fleet(stricter, {"chat": "canary"})
     assert world.alias() == {STABLE: 1}
 
@@ -115,7 +124,9 @@ def test_a_member_whose_engine_is_failing_is_shown_with_no_traffic_now(world):
     world.registry.submissions.update(STABLE, health="failing")
     (alias,) = planned(world, MEMBERS, {"chat": "stable"}).aliases
     assert shares(alias) == [("canary", CANARY, 100, 0), ("stable", STABLE, 0, 100)]
-    assert alias.warnings == ["The engine of stable is failing. The alias moves only if the run finds it answering."]
+    assert alias.warnings == [
+        "stable has to be tested again, as the manager has found its engine failing. The alias moves only if it passes."
+    ]
 
 
 @pytest.mark.parametrize(
@@ -141,17 +152,17 @@ def test_a_failed_gate_posts_no_conversation(world):
     world.fleet(members, {"chat": "stable"}, compared)
     compared.append("evaluation.max_loss_increase=0.001")
     review = planned(world, members, {"chat": "canary"}, *compared)
-    assert plan_markdown(review).count("the limit is +0.001") == 2
+    assert plan_markdown(review).count("the limit is +0.001") == 3
     assert "Reply 40" not in plan_markdown(review) + json.dumps(review.as_json())
     assert "Reply 40" in world.fleet(members, {"chat": "canary"}, compared)[1].error.cause
 
 
-def test_a_removal_is_in_doubt_while_another_alias_cannot_move(world):
+def test_an_alias_is_not_removed_while_another_alias_cannot_move(world):
     world.fleet(MEMBERS, {"chat": "stable", "old": "stable"})
     assert [alias.warnings for alias in planned(world, MEMBERS, {"chat": "canary"}).aliases] == [[], []]
     stricter = MEMBERS | {"canary": [*MEMBERS["canary"], "fidelity.max_weight_error=0.001"]}
     _, old = planned(world, stricter, {"chat": "canary"}).aliases
-    assert (old.action, old.warnings) == ("remove", ["It is kept if the run cannot set chat."])
+    assert (old.action, old.warnings) == ("keep", ["It is kept if the run cannot set chat."])
     world.fleet(stricter, {"chat": "canary"})
     assert set(world.registry.fleets.aliases()) == {"chat", "old"}
 
@@ -160,7 +171,7 @@ def test_a_member_whose_engine_would_not_load_is_named(world):
     world.cluster.cannot_load = lambda service: True
     world.fleet(MEMBERS, {"chat": "stable"})
     (warning,) = planned(world, MEMBERS, {"chat": "stable"}).aliases[0].warnings
-    assert warning.startswith("stable failed in its last run.")
+    assert warning.startswith("stable has to be tested again, as it failed in its last run.")
 
 
 def test_a_model_that_cannot_be_read_is_not_taken_for_a_new_one_in_silence(world, hub, tiny_model):

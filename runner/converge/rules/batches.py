@@ -110,6 +110,7 @@ def in_waves(wanted: Wanted, observed: Observed, visits: Visits) -> Iterator[Ste
         yield [
             Announce(name, f"{visits[name].submission_id} is the best, and is deployed again") for name in revived[:1]
         ]
+        yield [visits[name] for name in others if name in leaving]
         yield [MakeWay(name, "the sweep's GPU budget", depends_on=depends_on) for name in leaving]
         yield _freeing(wanted, observed, wave)
         heading = [Wave(str(number), f"wave {number} of {total}: {len(wave)} variants")] if total > 1 else []
@@ -120,7 +121,7 @@ def in_waves(wanted: Wanted, observed: Observed, visits: Visits) -> Iterator[Ste
     yield [visits[name] for name in others]
     yield _freeing(wanted, observed, [])
     has_left = bool(planned[1:]) or any(map(is_measured, observed.variants.values())) or bool(observed.members)
-    if planned and wanted.kind == "sweep" and has_left:
+    if any(not visits[name].revives for name in pending) and wanted.kind == "sweep" and has_left:
         yield [Choose("the best", "it ends deployed, and others make way for it", depends_on="it has been retired")]
     elif planned and wanted.kind == "race" and not wanted.live:
         yield [Choose("the entrants", "they end deployed, and the others retired", depends_on="too many pass")]
