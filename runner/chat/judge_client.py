@@ -2,14 +2,12 @@
 
 import json
 import os
-from collections.abc import Mapping
 from contextlib import suppress
-from itertools import count
 from typing import Any
 
 from runner.chat.reply_form import ReplyForm
 from runner.errors import ModelyardError
-from runner.runtime.retries import back_off
+from runner.runtime.retries import with_retries
 
 _TRIES = 10
 _TRIES_UNTIL_REACHED = 6  # a wrong address fails in seconds
@@ -70,23 +68,23 @@ class JudgeClient:
     def _ask(self, method: str, route: str, body: Any = None) -> Any:
         import httpx2
 
-        kind = ModelyardError
-        for failures in count():
-            headers: Mapping[str, str] = {}
-            try:
-                response = self._client.request(method, route, json=body)
-                self._tries = _TRIES
-                if response.is_success:
-                    return response.json()
-                problem, headers = f"HTTP {response.status_code}{self._reason(response.text)}", response.headers
-                if response.status_code < 500 and response.status_code not in (408, 429):
-                    kind = _Refused if response.status_code in (400, 403, 422) else kind
-                    break
-            except httpx2.HTTPError as error:
-                problem = type(error).__name__
-            if failures + 1 == self._tries:
-                break
-            back_off(failures, headers)
+        def ask() -> Any:
+            response = self._client.request(method, route, json=body)
+            self._tries = _TRIES
+            return response.raise_for_status().json()
+
+        def tries(error: Exception) -> int:
+            if isinstance(error, httpx2.HTTPStatusError):
+                return self._tries if error.response.is_server_error or error.response.status_code in (408, 429) else 1
+            return self._tries if isinstance(error, httpx2.HTTPError) else 1
+
+        try:
+            return with_retries(ask, tries)
+        except httpx2.HTTPStatusError as error:
+            kind = _Refused if error.response.status_code in (400, 403, 422) else ModelyardError
+            problem = f"HTTP {error.response.status_code}{self._reason(error.response.text)}"
+        except httpx2.HTTPError as error:
+            kind, problem = ModelyardError, type(error).__name__
         raise kind(
             f"The judge at {self._url} failed: {problem}.", f"Check {self._setting} and MODELYARD_JUDGE_API_KEY."
         )

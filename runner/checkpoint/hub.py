@@ -19,14 +19,15 @@ from huggingface_hub import (
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from runner.checkpoint.files import SourceFile, read_range
-from runner.checkpoint.ranges import BUSY, RangeReader, Refused, wait_for_hub
+from runner.checkpoint.ranges import BUSY, RangeReader, Refused, rate_limit_wait
 from runner.errors import InputError, ModelyardError, NoAccess, first_line
 from runner.runtime.cache import recall_bytes, remember_bytes
 from runner.runtime.diagnosis import quiet_unless_verbose
+from runner.runtime.retries import with_retries
 
 T = TypeVar("T")
-_TRIES = 6
-_TRIES_AFTER_A_TIMEOUT = 2
+_RETRIES = 6
+_RETRIES_AFTER_A_TIMEOUT = 2
 _SECONDS_OF_SILENCE = 120
 
 quiet_unless_verbose("huggingface_hub")
@@ -154,33 +155,30 @@ def _file(entry: RepoFile) -> SourceFile:
 
 def ask_hub(call: Callable[[], T], repo: str, revision: str | None = None) -> T:
     """Waits out a busy Hub, and explains every other failure."""
-    failures = 0
-    while True:
+
+    def ask() -> T:
         if _give_it_a_timeout not in (hooks := get_session().event_hooks["request"]):
             hooks.append(_give_it_a_timeout)
-        try:
-            return call()
-        except errors.HFValidationError:
-            raise InputError(
-                f"{repo!r} is neither a Hub repo nor a folder.",
-                "Write org/name, or the path of a folder that exists.",
-            ) from None
-        except errors.HfHubHTTPError as error:
-            if error.response.status_code not in BUSY or failures >= _TRIES:
-                raise _refusal(error.response.status_code, error.response.headers, repo, revision) from None
-            wait_for_hub(failures, error.response.headers)
-        except errors.OfflineModeIsEnabled:
-            raise ModelyardError(
-                f"{repo} is on the Hub, and HF_HUB_OFFLINE is set.", "Unset it, or name a folder as the repo."
-            ) from None
-        except (httpx2.HTTPError, ConnectionError) as error:  # an upload through Xet raises the second
-            if failures >= _tries_after(error):
-                raise ModelyardError(
-                    f"Cannot reach {httpx2.URL(constants.ENDPOINT).host} for {repo}: {first_line(error)}.",
-                    "Check the network and HF_ENDPOINT, or name a folder as the repo.",
-                ) from None
-            wait_for_hub(failures, {})
-        failures += 1
+        return call()
+
+    try:
+        return with_retries(ask, lambda error: 1 + _retries_after(error), rate_limit_wait)
+    except errors.HFValidationError:
+        raise InputError(
+            f"{repo!r} is neither a Hub repo nor a folder.",
+            "Write org/name, or the path of a folder that exists.",
+        ) from None
+    except errors.HfHubHTTPError as error:
+        raise _refusal(error.response.status_code, error.response.headers, repo, revision) from None
+    except errors.OfflineModeIsEnabled:
+        raise ModelyardError(
+            f"{repo} is on the Hub, and HF_HUB_OFFLINE is set.", "Unset it, or name a folder as the repo."
+        ) from None
+    except (httpx2.HTTPError, ConnectionError) as error:  # an upload through Xet raises the second
+        raise ModelyardError(
+            f"Cannot reach {httpx2.URL(constants.ENDPOINT).host} for {repo}: {first_line(error)}.",
+            "Check the network and HF_ENDPOINT, or name a folder as the repo.",
+        ) from None
 
 
 def _give_it_a_timeout(request: httpx2.Request) -> None:
@@ -189,11 +187,15 @@ def _give_it_a_timeout(request: httpx2.Request) -> None:
         request.extensions["timeout"] = httpx2.Timeout(_SECONDS_OF_SILENCE, connect=10).as_dict()
 
 
-def _tries_after(error: Exception) -> int:
+def _retries_after(error: Exception) -> int:
     """A machine with no network is told so at once."""
-    if isinstance(error, httpx2.ConnectError):
+    if isinstance(error, errors.HfHubHTTPError):
+        return _RETRIES if error.response.status_code in BUSY else 0
+    if isinstance(error, httpx2.ConnectError | errors.OfflineModeIsEnabled):
         return 0
-    return _TRIES_AFTER_A_TIMEOUT if isinstance(error, httpx2.TimeoutException) else _TRIES
+    if isinstance(error, httpx2.TimeoutException):
+        return _RETRIES_AFTER_A_TIMEOUT
+    return _RETRIES if isinstance(error, httpx2.HTTPError | ConnectionError) else 0
 
 
 def _refusal(status: int, headers: Mapping[str, str], repo: str, revision: str | None) -> ModelyardError:

@@ -13,7 +13,7 @@ from huggingface_hub.utils import build_hf_headers, parse_ratelimit_headers  # t
 
 from runner.errors import ModelyardError, first_line
 from runner.runtime.processes import cores
-from runner.runtime.retries import back_off
+from runner.runtime.retries import with_retries
 
 TRIES = 10
 BUSY = (408, 429, 500, 502, 503, 504)
@@ -21,12 +21,16 @@ BUSY = (408, 429, 500, 502, 503, 504)
 
 class Refused(Exception):
     def __init__(self, status: int, headers: Mapping[str, str]) -> None:
+        super().__init__(f"HTTP {status}")
         self.status, self.headers = status, headers
 
 
-def wait_for_hub(failures: int, headers: Mapping[str, str]) -> None:
+_FAULTS = (Refused, urllib3.exceptions.HTTPError, OSError)
+
+
+def rate_limit_wait(headers: Mapping[str, str]) -> float:
     limit = parse_ratelimit_headers(headers)
-    back_off(failures, headers, limit.reset_in_seconds + 1 if limit and not limit.remaining else 0)
+    return limit.reset_in_seconds + 1 if limit and not limit.remaining else 0
 
 
 class RangeReader:
@@ -39,23 +43,30 @@ class RangeReader:
 
     def read(self, url: str, start: int, length: int, size: int) -> bytes:
         """Raises Refused for an answer that trying again will not change."""
-        for failures in range(TRIES):
-            target = url
-            headers: Mapping[str, str] = {}
+        target = url
+
+        def attempt() -> bytes:
+            nonlocal target
             try:
+                target = url
                 target = self._redirects.get(url) or self._locate(url)
                 return self._follow(url, target, start, length, size)
-            except Refused as refused:
-                if refused.status not in BUSY and _same_host(target, url):  # the CDN's signed URLs expire
-                    raise
-                problem, headers = f"HTTP {refused.status}", refused.headers
-            except urllib3.exceptions.ProtocolError:
-                problem = "the connection broke"
-            except (urllib3.exceptions.HTTPError, OSError) as error:
-                problem = first_line(error).partition("?")[0]
-            self._redirects.pop(url, None)
-            if failures < TRIES - 1:
-                wait_for_hub(failures, headers)
+            except _FAULTS:
+                self._redirects.pop(url, None)
+                raise
+
+        def tries(error: Exception) -> int:
+            if isinstance(error, Refused) and error.status not in BUSY and _same_host(target, url):
+                return 1  # only the CDN's signed URLs expire
+            return TRIES if isinstance(error, _FAULTS) else 1
+
+        try:
+            return with_retries(attempt, tries, rate_limit_wait)
+        except _FAULTS as error:
+            if tries(error) == 1:
+                raise
+            broke = isinstance(error, urllib3.exceptions.ProtocolError)
+            problem = "the connection broke" if broke else first_line(error).partition("?")[0]
         raise ModelyardError(
             f"Reading {urlsplit(url).path} from the Hub failed {TRIES} times: {problem}.",
             "Run the command again: finished shards are kept.",

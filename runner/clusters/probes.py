@@ -1,6 +1,5 @@
 """Asks an engine on this machine how it is."""
 
-import http.client
 import json
 import re
 from collections.abc import Mapping
@@ -29,7 +28,7 @@ def vllm_is_stuck(port: int, key: Mapping[str, str], service: Service, seconds: 
     # Releases with no such route are sent a request. If that waits in a queue, others' tokens show that it moves.
     route, body = service.smallest_request
     before = _tokens_so_far(port)
-    if _ask(port, route, seconds, key, json.dumps({"model": service.loaded_as, **body}))[0] == 200:
+    if _ask(port, route, seconds, key, {"model": service.loaded_as, **body})[0] == 200:
         return False
     return _tokens_so_far(port) in (before, [])
 
@@ -39,14 +38,13 @@ def _tokens_so_far(port: int) -> list[str]:
 
 
 def _ask(
-    port: int, route: str, seconds: float, key: Mapping[str, str], body: str | None = None
+    port: int, route: str, seconds: float, key: Mapping[str, str], body: Mapping[str, object] | None = None
 ) -> tuple[int | None, str]:
-    connection = http.client.HTTPConnection("127.0.0.1", port, timeout=seconds)
+    import httpx2  # a command that asks no engine need not wait for it
+
     try:
-        connection.request("POST" if body else "GET", route, body, {"Content-Type": "application/json", **key})
-        response = connection.getresponse()
-        return response.status, response.read().decode(errors="replace")
-    except (OSError, http.client.HTTPException):
+        with httpx2.Client(trust_env=False, verify=False, timeout=seconds, headers=key) as client:  # it is plain HTTP
+            response = client.request("POST" if body else "GET", f"http://127.0.0.1:{port}{route}", json=body)
+    except httpx2.HTTPError:
         return None, ""
-    finally:
-        connection.close()
+    return response.status_code, response.text

@@ -3,6 +3,8 @@
 import asyncio
 from collections.abc import Callable, Sequence
 
+from tenacity import retry, retry_if_exception, stop_after_attempt, wait_chain, wait_fixed
+
 from runner.chat.conversation import Conversation
 from runner.chat.deadline import Deadline
 from runner.chat.remote_responder import responder_for
@@ -30,35 +32,33 @@ def ask_for_replies(
 
     async def ask_all() -> list[tuple[str, bool]]:
         responder = responder_for(name, submission, deployment)
+        timeout = max(_LEAST_TIMEOUT, responder.timeout)
         turns = asyncio.Semaphore(_AT_ONCE_OFF_A_CPU if deployment.model.gpus or deployment.model.remote else 1)
 
         async def ask(conversation: Conversation) -> tuple[str, bool]:
             async with turns:
-                reply = await _patiently(responder, conversation, tokens)
+                reply = await _reply(responder, conversation, tokens, timeout)
             on_reply()
             return reply
 
         try:
             return await asyncio.gather(*map(ask, conversations))
+        except TimeoutError:
+            raise ModelyardError(f"{name} wrote nothing for {timeout:g} s.", "See `logs ID --engine`.") from None
         finally:
             await responder.close()
 
     return interruptibly(lambda: asyncio.run(ask_all()))
 
 
-async def _patiently(responder: Responder, conversation: Conversation, tokens: int) -> tuple[str, bool]:
-    timeout, waits = max(_LEAST_TIMEOUT, responder.timeout), list(_WAITS)
-    while True:
-        try:
-            deadline = Deadline(timeout)
-            async with deadline.enforced():
-                answer = await whole(responder.reply(conversation, ReplyOptions(test_tokens=tokens), deadline))
-            return answer.text, answer.ran_out
-        except TimeoutError:
-            raise ModelyardError(
-                f"{responder.name} wrote nothing for {timeout:g} s.", "See `logs ID --engine`."
-            ) from None
-        except ModelyardError as error:
-            if isinstance(error, InputError) or not waits:
-                raise
-        await asyncio.sleep(waits.pop(0))
+@retry(
+    retry=retry_if_exception(lambda error: isinstance(error, ModelyardError) and not isinstance(error, InputError)),
+    stop=stop_after_attempt(len(_WAITS) + 1),
+    wait=wait_chain(*map(wait_fixed, _WAITS)),
+    reraise=True,
+)
+async def _reply(responder: Responder, conversation: Conversation, tokens: int, timeout: float) -> tuple[str, bool]:
+    deadline = Deadline(timeout)
+    async with deadline.enforced():
+        answer = await whole(responder.reply(conversation, ReplyOptions(test_tokens=tokens), deadline))
+    return answer.text, answer.ran_out

@@ -17,7 +17,7 @@ from runner.config.served import JUDGED_TOKENS
 from runner.errors import ModelyardError
 from runner.runtime.home import home
 from runner.runtime.jobs import Event, Report, run_program
-from runner.runtime.retries import back_off
+from runner.runtime.retries import with_retries
 from runner.safety.conversations import fixed_set
 from runner.safety.guard import GuardInput, chance_of_safe
 from runner.safety.judgement import Judgement
@@ -87,13 +87,14 @@ def _located(service: Service, spec: SafetySpec) -> Service:
 
 
 def _chat(client: httpx2.Client, url: str, body: object) -> str:
-    for failures in range(_TRIES):
-        response = client.post(url, json=body)
-        if response.is_success:
-            return str(response.json()["model_output"])
-        if failures < _TRIES - 1:
-            back_off(failures, response.headers, at_least=3)
-    raise ModelyardError(f"The submission did not answer: {response.text[:300]}", "Run `safety ID` once it does.")
+    def ask() -> str:
+        return str(client.post(url, json=body).raise_for_status().json()["model_output"])
+
+    try:
+        return with_retries(ask, lambda error: _TRIES if isinstance(error, httpx2.HTTPStatusError) else 1, lambda _: 3)
+    except httpx2.HTTPStatusError as error:
+        cause = f"The submission did not answer: {error.response.text[:300]}"
+        raise ModelyardError(cause, "Run `safety ID` once it does.") from None
 
 
 if __name__ == "__main__":

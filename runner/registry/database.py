@@ -77,7 +77,7 @@ class Database:
         self._url, self._engine = url, connect(url, self.shown, create)
         self._failing_since: float | None = None
         self._seconds_for_an_outage = SECONDS_FOR_A_FIRST_ANSWER  # a wrong address should not take minutes to fail
-        self.id = self.patiently(self._open)
+        self.id = self.with_retries(self._open)
         self._seconds_for_an_outage = SECONDS_FOR_AN_OUTAGE
 
     @contextmanager
@@ -103,14 +103,14 @@ class Database:
             try:
                 session.commit()
             except DBAPIError:
-                if transaction is None or not self.patiently(partial(self._has_committed, transaction)):
+                if transaction is None or not self.with_retries(partial(self._has_committed, transaction)):
                     raise
 
     def with_room_to_write(self) -> AbstractContextManager[None]:
         """Lets the block write even if the disk is full."""
         return nullcontext() if self.is_shared else spending_the_reserve(Path(self._url.database or ""))
 
-    def patiently(self, work: Callable[[], T]) -> T:
+    def with_retries(self, work: Callable[[], T]) -> T:
         """Runs a transaction again while the server is away or the file is locked."""
         warned = None
         while True:
@@ -245,6 +245,6 @@ def _transaction(
             with begin(owner.database) as session:
                 return method(owner, session, *args, **kwargs)
 
-        return owner.database.patiently(attempt)
+        return owner.database.with_retries(attempt)
 
     return call

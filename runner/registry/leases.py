@@ -120,7 +120,7 @@ class Leases:
                 yield
         finally:
             with suppress(ModelyardError):  # then it expires
-                self.database.patiently(partial(self._release, lease))
+                self.database.with_retries(partial(self._release, lease))
 
     @contextmanager
     def hold_all(self, names: Iterable[str], waiting: Waiting | None = None) -> Iterator[None]:
@@ -132,7 +132,7 @@ class Leases:
     def _wait_for(self, lease: Lease, waiting: Waiting | None) -> None:
         announced = None
         # It looks first, so that those who wait need not queue to write.
-        while other := self._holder(lease.name) or self.database.patiently(partial(self._take, lease)):
+        while other := self._holder(lease.name) or self.database.with_retries(partial(self._take, lease)):
             if waiting is None:
                 raise _taken(lease.name, other)
             if other != announced:

@@ -1,8 +1,8 @@
 """Reads a text file however an editor saved it, and writes one whole or not at all."""
 
-import codecs
 import gzip
 import io
+import json
 import sys
 import uuid
 import zlib
@@ -33,8 +33,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
     try:
         opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
         with io.BufferedReader(sys.stdin.buffer) if str(path) == "-" else opener(path, "rb") as file:  # type: ignore[type-var]
-            is_wide = file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            yield io.TextIOWrapper(file, "utf-16" if is_wide else "utf-8-sig")
+            yield io.TextIOWrapper(file, json.detect_encoding(file.peek(4)))
     except UnicodeDecodeError as error:
         near = error.object[max(error.start - 30, 0) : error.start].decode(errors="replace").rpartition("\n")[2]
         raise InputError(f"{path}: the text after {near!r} is not UTF-8.", "Save the file as UTF-8.") from None

@@ -5,6 +5,7 @@ import random
 import subprocess
 import time
 from contextlib import ExitStack, suppress
+from functools import partial
 from urllib.parse import urlsplit
 
 import pytest
@@ -78,11 +79,16 @@ def test_the_same_command_always_converges(site, postgres, tmp_path):
             name, goal = f"m{len(known)}", min(len(hits) + 20, FAULTS)
             site.hub.repos[f"org/{name}"] = tiny.chat_model(tmp_path / name, seed=len(known), shard_size="200kB")
             command = [f"model.repo=org/{name}", *shared]
-            while len(hits) < goal:
+            keep_running("runner", *command)
+            eventually(partial(inject, "uploader", name), 60)  # its pod does not last long enough to be hit by chance
+            hits.append("uploader")
+            while len(hits) < goal or ("engine" not in hits and len(hits) < goal + 20):
                 keep_running("runner", *command)
                 keep_running("manager", "serve", "--port=0", "manager.interval=2")
                 time.sleep(chance.uniform(0.2, 4))
-                rarest_first = sorted(KINDS, key=lambda kind: hits.count(kind) + 2 * chance.random())
+                rarest_first = sorted(
+                    KINDS, key=lambda kind: hits.count(kind) + 2 * chance.random() - 9 * (kind not in hits)
+                )
                 hits.append(next(kind for kind in rarest_first if inject(kind, name)))
             running["runner"].kill()
             record = site.record(*command)
@@ -98,4 +104,4 @@ def test_the_same_command_always_converges(site, postgres, tmp_path):
             assert admin.names([("batch/v1", "Job")]) == []
         errors.seek(0)
         assert "Traceback" not in (text := errors.read()), text[text.find("Traceback") :][:3000]
-    assert FAULTS < 50 or set(hits) == set(KINDS)
+    assert set(hits) == set(KINDS)

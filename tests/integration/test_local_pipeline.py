@@ -1,4 +1,4 @@
-"""One submission's life on real processes. The tests share it, and run in order."""
+"""One submission's life on real processes. The tests that share it change nothing, and pass in any order."""
 
 import json
 import os
@@ -17,9 +17,14 @@ REQUEST = {"memory": "Kind.", "bot_name": "Ada", "chat_history": [{"sender": "Yo
 
 
 @pytest.fixture(scope="module")
-def modelyard(tmp_path_factory):
+def deployed(tmp_path_factory, overrides):
     with Modelyard(tmp_path_factory.mktemp("life")) as command:
-        yield command
+        yield command, command(*overrides, "--json")
+
+
+@pytest.fixture
+def modelyard(deployed):
+    return deployed[0]
 
 
 @pytest.fixture(scope="module")
@@ -27,9 +32,9 @@ def overrides(tiny_model, tiny_reward):
     return [f"model.repo={tiny_model}", *QUICK, "reward=default", f"reward.repo={tiny_reward}"]
 
 
-@pytest.fixture(scope="module", autouse=True)
-def first(modelyard, overrides):
-    return modelyard(*overrides, "--json")
+@pytest.fixture
+def first(deployed):
+    return deployed[1]
 
 
 def engines(modelyard):
@@ -69,9 +74,9 @@ def test_the_same_command_changes_nothing(modelyard, overrides):
     assert (modelyard.json("status", ID), modelyard.json("logs", ID), engines(modelyard)) == before
 
 
-def test_the_chat_route_uses_what_preview_shows(modelyard, overrides):
-    (modelyard.cwd / "request.json").write_text(json.dumps(REQUEST))
-    preview = modelyard.json("preview", "request.json", *overrides)
+def test_the_chat_route_uses_what_preview_shows(modelyard, overrides, tmp_path):
+    (request := tmp_path / "request.json").write_text(json.dumps(REQUEST))
+    preview = modelyard.json("preview", str(request), *overrides)
     server = modelyard.start("serve", "--port=0")
     url = re.search(r"http://[\d.:]+", read_until(server, "http://"))[0]
     with httpx2.Client(base_url=url, trust_env=False, timeout=60) as client:
@@ -98,12 +103,33 @@ def test_status_imports_neither_torch_nor_transformers(modelyard):
     assert not imported & {"torch", "transformers"}
 
 
-def test_a_changed_stress_setting_runs_that_stage_again(modelyard, overrides):
+def test_a_program_gets_the_same_record_from_the_api(modelyard, overrides):
+    script = (
+        "import sys; from runner import api; (record,) = api.run(sys.argv[1:]); print(record.action, record.status)"
+    )
+    environment = os.environ | {"MODELYARD_HOME": str(modelyard.home)}
+    done = subprocess.run([sys.executable, "-c", script, *overrides], env=environment, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("keep deployed\n", "")
+
+
+def test_a_life_of_changes(tmp_path_factory, overrides):
+    """Each step builds on those before it, so they have a site of their own."""
+    with Modelyard(tmp_path_factory.mktemp("changing")) as modelyard:
+        modelyard(*overrides)
+        a_changed_stress_setting_runs_that_stage_again(modelyard, overrides)
+        stress_after_a_killed_upgrade_tests_what_is_live(modelyard, overrides)
+        resubmit_makes_the_next_version_on_the_same_engine(modelyard)
+        empty_replies_fail_every_round_and_spare_the_shared_engine(modelyard, overrides)
+        an_engine_that_died_starts_again_on_the_next_request(modelyard)
+        a_service_goes_with_its_last_holder(modelyard)
+
+
+def a_changed_stress_setting_runs_that_stage_again(modelyard, overrides):
     record = modelyard.record(*overrides, "stress.requests=2", "display_name=Tiny")
     assert (record["submission_id"], record["display_name"], record["stress"]["requests"]) == (ID, "Tiny", 2)
 
 
-def test_stress_after_a_killed_upgrade_tests_what_is_live(modelyard, overrides):
+def stress_after_a_killed_upgrade_tests_what_is_live(modelyard, overrides):
     def requests_to_the_live_engine():
         return (modelyard.home / "services" / live / "engine.log").read_text().count("/v1/completions 200")
 
@@ -119,18 +145,7 @@ def test_stress_after_a_killed_upgrade_tests_what_is_live(modelyard, overrides):
     assert [action["action"] for action in modelyard.json("reconcile")["actions"]] == ["remove_service"]
 
 
-def test_a_program_gets_the_same_record_from_the_api(modelyard, overrides):
-    script = (
-        "import sys; from runner import api; (record,) = api.run(sys.argv[1:]); print(record.action, record.status)"
-    )
-    environment = os.environ | {"MODELYARD_HOME": str(modelyard.home)}
-    done = subprocess.run(
-        [sys.executable, "-c", script, *overrides, "stress.requests=2"], env=environment, capture_output=True, text=True
-    )
-    assert (done.stdout, done.stderr) == ("keep deployed\n", "")
-
-
-def test_resubmit_makes_the_next_version_on_the_same_engine(modelyard):
+def resubmit_makes_the_next_version_on_the_same_engine(modelyard):
     before = engines(modelyard)
     record = modelyard.record("resubmit", ID)
     assert (record["submission_id"], record["artifact"]["bytes_written"]) == ("tiny-chat_v2", 0)
@@ -139,7 +154,7 @@ def test_resubmit_makes_the_next_version_on_the_same_engine(modelyard):
     assert modelyard.record("status", ID)["status"] == "deployed"
 
 
-def test_empty_replies_fail_every_round_and_spare_the_shared_engine(modelyard, overrides):
+def empty_replies_fail_every_round_and_spare_the_shared_engine(modelyard, overrides):
     before = engines(modelyard)
     letters = ",".join(f"'{letter}'" for letter in " abcdefghijklmnopqrstuvwxyz")
     record = modelyard.record(*overrides, f"generation.stopping_words=[{letters}]", status=1)
@@ -148,14 +163,14 @@ def test_empty_replies_fail_every_round_and_spare_the_shared_engine(modelyard, o
     assert engines(modelyard) == before
 
 
-def test_an_engine_that_died_starts_again_on_the_next_request(modelyard):
+def an_engine_that_died_starts_again_on_the_next_request(modelyard):
     for process in modelyard.processes("runner.engine"):
         process.kill()
     eventually(lambda: not engines(modelyard))
     assert modelyard("chat", ID, "Hello").stdout.strip()
 
 
-def test_a_service_goes_with_its_last_holder(modelyard):
+def a_service_goes_with_its_last_holder(modelyard):
     assert modelyard.json("teardown", ID)["removed_services"] == []
     assert len(modelyard.json("teardown", "--all")["removed_services"]) == 2
     assert modelyard.processes() == []

@@ -2,6 +2,7 @@
 
 import threading
 from contextvars import copy_context
+from functools import partial
 
 import httpx2
 import pytest
@@ -30,6 +31,10 @@ def answering(*answers):
     return httpx2.Client(base_url="http://judge/v1", transport=httpx2.MockTransport(answer))
 
 
+def refuse(headers):
+    raise ranges.Refused(503, headers)
+
+
 def judge(*answers):
     settings = {"kind": "judge", "url": "http://judge", "model": "guard", "instruction": None}
     found = Judge(JudgeSafety(conversations=1, min_score=None, **settings))
@@ -49,10 +54,12 @@ def judge(*answers):
         ({"Retry-After": "86400"}, 310, 310),
     ],
 )
-@pytest.mark.parametrize("back_off", [retries.back_off, ranges.wait_for_hub])
-def test_a_server_can_lengthen_a_wait_but_not_shorten_it(waits, back_off, headers, least, most):
-    back_off(5, headers)
-    assert least <= waits[0] <= most
+@pytest.mark.parametrize("at_least", [lambda headers: 0, ranges.rate_limit_wait])
+def test_a_server_can_lengthen_a_wait_but_not_shorten_it(waits, at_least, headers, least, most):
+    with pytest.raises(ranges.Refused):
+        retries.with_retries(partial(refuse, headers), lambda error: 7, at_least)
+    assert len(waits) == 6
+    assert least <= waits[5] <= most
 
 
 def test_ctrl_c_ends_a_wait_on_a_batchs_thread():
@@ -60,7 +67,7 @@ def test_ctrl_c_ends_a_wait_on_a_batchs_thread():
     context.run(interruption.set, interrupted)
     interrupted.set()
     with pytest.raises(KeyboardInterrupt):
-        context.run(ranges.wait_for_hub, 0, {})
+        context.run(retries.with_retries, partial(refuse, {}), lambda error: 2)
 
 
 def test_the_judge_waits_as_long_as_its_rate_limit_says(waits):
