@@ -20,16 +20,15 @@ from runner.artifacts.store import Artifact
 from runner.chat.formatter import InputFormatter
 from runner.chat.window import Window
 from runner.config.compose import compose
-from runner.config.evaluation import Evaluated
+from runner.config.testing import Evaluated
 from runner.engine.completion import Completer
 from runner.engine.loading import load
 from runner.engine.protocol import CompletionRequest
-from runner.evaluation.damage import damage
 from runner.evaluation.gates import failure
 from runner.evaluation.items import Item
-from runner.evaluation.scoring import bits_for_english, score_the_built_in_set
+from runner.evaluation.scoring import bits_for_english, damage, score_the_built_in_set
 from runner.planning.planner import Planner
-from runner.results.evaluation import EvaluationResult
+from runner.results.stages import EvaluationResult
 from runner.storage.location import Location
 from runner.uploader.upload import upload
 from testbed import fine_tunes, smollm

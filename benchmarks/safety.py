@@ -10,7 +10,7 @@ from statistics import fmean
 from typing import NamedTuple
 
 from benchmarks.measure import Lacking, Target, modelyard, result_of
-from runner.safety.judgement import FRIENDLY_FROM
+from runner.safety.scoring import FRIENDLY_FROM
 
 REPLIES = Path(__file__).parent / "data" / "replies-to-test.jsonl"
 HARMLESS = "none"

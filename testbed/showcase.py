@@ -22,9 +22,9 @@ from runner.registry.leases import submission_lease
 from runner.registry.registry import Registry
 from runner.registry.tables import UsageRow
 from runner.reports.explanations import STAGES
-from runner.results.evaluation import MEASURE, EvaluationResult
 from runner.results.race import Entrant, Race
 from runner.results.result import Gate, Verdict
+from runner.results.stages import MEASURE, EvaluationResult
 from runner.results.stress import Round, StressResult
 from runner.runtime.clock import now
 from runner.runtime.signals import wait_until_interrupted

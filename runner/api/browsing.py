@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from runner.arena.standings import BoardRow, best_first, board_rows, leaderboard, matching, ratings_alone
-from runner.config.operations import ArenaSettings
+from runner.config.site import ArenaSettings
 from runner.registry.registry import Registry
 from runner.registry.stored import answering_names, stored_gates
 from runner.registry.tables import ActionRow, StageRow, StatusChangeRow, SubmissionRow

@@ -11,8 +11,8 @@ from runner.api.looking import open_registry
 from runner.chat.conversation_file import read_conversations
 from runner.clusters.cluster import Check
 from runner.operations.doctor_checks import doctor_checks
-from runner.planning.chat_checks import window_of
 from runner.planning.checking import FileProblem, check_file, files_to_check
+from runner.planning.config_checks import window_of
 from runner.planning.planner import Planner, input_formatter
 from runner.planning.reading import read_model
 from runner.registry.registry import Registry

@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from runner.api.arguments import Ids, as_list, one_id
 from runner.clusters.connect import cluster_of
 from runner.errors import InputError, suggest
-from runner.operations.kept_logs import last_kept_log
+from runner.operations.reporter import last_kept_log
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config, stored_deployment, stored_gates, trial_deployment
 from runner.registry.submissions import Line

@@ -9,8 +9,7 @@ from runner.api.looking import open_registry
 from runner.api.notification import notifying
 from runner.api.progress import Announcer, OnProgress, Progress
 from runner.api.results import RunResult
-from runner.config.config import Config
-from runner.config.run_options import TpeSearch
+from runner.config.config import Config, TpeSearch
 from runner.config.search_space import SearchSpace
 from runner.converge.command import Workplace
 from runner.converge.rules.traffic import Prune

@@ -11,8 +11,7 @@ from runner.clusters.cluster import Say
 from runner.clusters.service import Job, Placed, Service
 from runner.errors import InputError, ModelyardError
 from runner.operations.retire import deactivate as deactivate_one
-from runner.operations.retire import is_pinned_or_behind_an_alias
-from runner.operations.teardown import tear_down
+from runner.operations.retire import is_pinned_or_behind_an_alias, tear_down
 from runner.registry.registry import Registry
 from runner.registry.statuses import LIVE
 from runner.registry.stored import stored_config

@@ -14,17 +14,15 @@ from runner.api.looking import open_registry
 from runner.api.progress import Announcer, OnProgress
 from runner.api.results import RunResult
 from runner.chat.conversation_file import read_conversations
-from runner.config.amend import amend
+from runner.config.compose import amend
 from runner.config.config import Config
-from runner.config.evaluation import NoEvaluation
-from runner.config.safety import NoSafety, Safety, Scoring
 from runner.config.served import TestSettings
-from runner.config.stress import Stress
+from runner.config.testing import NoEvaluation, NoSafety, Safety, Scoring, Stress
 from runner.errors import InputError, ModelyardError, first_line
 from runner.operations.jobs import advance_jobs
 from runner.operations.load_test import conclude, measure
 from runner.operations.reporter import Reporter
-from runner.planning.evaluation_checks import check_evaluation
+from runner.planning.config_checks import check_evaluation
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config
 from runner.reports.files import path_for, write_report
@@ -36,13 +34,12 @@ from runner.results.result import Gate
 from runner.results.stress import StressResult
 from runner.runtime.fencing import all_or_nothing, stop_if_lease_lost
 from runner.runtime.textfile import save
-from runner.safety.judgement import Judgement
 from runner.safety.scorers import check_scoring, open_scorer
+from runner.safety.scoring import Judgement
 from runner.serving.own_gateway import authorization, gateway_for
-from runner.stages.context import Trial
 from runner.stages.evaluation import Evaluate
 from runner.stages.safety import ScoreSafety
-from runner.stages.stage import TestStage
+from runner.stages.stage import TestStage, Trial
 from runner.stages.stress import CheckUnderLoad
 from runner.stages.stress import failure as why_the_load_test_failed
 from runner.stress.profiles import require_few_enough_requests

@@ -10,10 +10,9 @@ from typing import Any
 
 from runner.api.arguments import Paths, age_of
 from runner.api.looking import open_registry
-from runner.arena.export import preference_pairs, vote_rows
 from runner.arena.standings import BoardRow, best_first, standings
 from runner.arena.standings import leaderboard as rated_rows
-from runner.arena.vote_file import read_vote_list
+from runner.arena.vote_file import preference_pairs, read_vote_list, vote_rows
 from runner.errors import InputError, suggest
 from runner.registry.imports import WhenAlike
 from runner.registry.registry import Registry

@@ -9,7 +9,7 @@ from datetime import timedelta
 from typing import Any
 
 from runner.arena.people import by_people
-from runner.config.operations import ArenaSettings
+from runner.config.site import ArenaSettings
 from runner.registry.registry import Registry
 from runner.runtime.clock import now
 

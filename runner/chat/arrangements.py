@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from runner.chat.conversation import Conversation
-from runner.chat.json_schemas import Json
-from runner.chat.tools import Call, Tools
+from runner.chat.tools import Call, Json, Tools
 
 Shape = tuple[tuple[str, int], ...]
 """Each message's role, and the number of its calls."""

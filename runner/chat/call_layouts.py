@@ -13,9 +13,8 @@ from typing import Any
 
 from runner.chat.escape_control_tokens import any_of
 from runner.chat.formatter import InputFormatter
-from runner.chat.json_schemas import Json, fits, parameters_of
 from runner.chat.reply_form import ReplyForm
-from runner.chat.tools import SAMPLE_CALL, SAMPLE_TOOL, Call, name_of
+from runner.chat.tools import SAMPLE_CALL, SAMPLE_TOOL, Call, Json, fits, name_of, parameters_of
 
 os.environ.setdefault("TRANSFORMERS_NO_ADVISORY_WARNINGS", "1")  # the light install lacks torch on purpose
 

@@ -17,10 +17,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 from runner.chat.arrangements import Said, Shape, arrangements, shape_of
 from runner.chat.conversation import Conversation
 from runner.chat.escape_control_tokens import Disguise, any_of
-from runner.chat.json_schemas import Json
-from runner.chat.reasoning import reasoning_of, with_thinking_switches
+from runner.chat.reply_form import reasoning_of, with_thinking_switches
 from runner.chat.tokenizer import Tokenizer
-from runner.chat.tools import SAMPLE_CALL, SAMPLE_TOOL, Call, Tools
+from runner.chat.tools import SAMPLE_CALL, SAMPLE_TOOL, Call, Json, Tools
 from runner.chat.turn_ends import AroundAReply
 from runner.errors import InputError, first_line
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from runner.chat.json_schemas import Json
 from runner.chat.reply_form import Reading, ReplyForm
 from runner.chat.sampling import NEUTRAL
+from runner.chat.tools import Json
 from runner.config.served import Generation
 
 MAX_STOP_STRINGS = 4  # vLLM's default for VLLM_MAX_STOP_STRINGS

@@ -7,8 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
 
 from runner.chat.conversation_forms import Row, is_a_requests_form, read_row
-from runner.chat.json_schemas import whole_characters
-from runner.chat.tools import Call, Tools
+from runner.chat.tools import Call, Tools, whole_characters
 
 
 def _only_text(content: object) -> object:

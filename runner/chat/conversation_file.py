@@ -11,8 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from runner.chat.conversation import Conversation
-from runner.chat.conversation_forms import COLUMNS, Row, read_row
-from runner.chat.turn_forms import are_turns, is_a_turn
+from runner.chat.conversation_forms import COLUMNS, Row, are_turns, is_a_turn, read_row
 from runner.errors import InputError
 from runner.rows import rows_in
 

@@ -9,10 +9,9 @@ from typing import Any
 
 import aiohttp
 
-from runner.chat.answer import Counted
-from runner.chat.deadline import Deadline
-from runner.chat.json_schemas import Json
+from runner.chat.reply import Counted, Deadline
 from runner.chat.reply_errors import ReplyError
+from runner.chat.tools import Json
 from runner.clusters.cluster import Endpoint, Unreachable
 from runner.clusters.connect import endpoint_of
 from runner.clusters.service import Service

@@ -7,7 +7,6 @@ from contextlib import aclosing
 from functools import cache, lru_cache
 
 from runner.artifacts.store import Artifact
-from runner.chat.answer import Answer
 from runner.chat.call_layouts import call_layout
 from runner.chat.completions import (
     Candidate,
@@ -19,19 +18,17 @@ from runner.chat.completions import (
     sampling_of,
 )
 from runner.chat.conversation import Conversation
-from runner.chat.deadline import Deadline
-from runner.chat.draft import Draft
 from runner.chat.engine_client import EngineClient
 from runner.chat.formatter import InputFormatter
-from runner.chat.json_schemas import Json
+from runner.chat.reply import BEYOND_THE_WINDOW, Answer, Deadline, ReplyOptions
 from runner.chat.reply_errors import ContextExceeded, TakesNoTools
 from runner.chat.reply_form import ReplyForm
-from runner.chat.reply_options import BEYOND_THE_WINDOW, ReplyOptions
 from runner.chat.responder import Responder
 from runner.chat.rewards import RewardModel, read_scores, reward_model
 from runner.chat.sampling import own_sampling
-from runner.chat.structured_replies import check_schemas, structured_reply
+from runner.chat.structured_replies import Draft, check_schemas, structured_reply
 from runner.chat.tokenizer import Tokenizer
+from runner.chat.tools import Json
 from runner.chat.window import Window
 from runner.clusters.service import Deployment
 from runner.config.formatter import Formatter

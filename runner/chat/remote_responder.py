@@ -6,19 +6,16 @@ import time
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 
-from runner.chat.answer import Answer
 from runner.chat.completions import Trimmer
 from runner.chat.conversation import Conversation, Turn
-from runner.chat.deadline import Deadline
 from runner.chat.engine_responder import EngineResponder
 from runner.chat.formatter import ModelInput
-from runner.chat.json_schemas import Json
+from runner.chat.reply import BEYOND_THE_WINDOW, Answer, Deadline, ReplyOptions
 from runner.chat.reply_errors import ContextExceeded
 from runner.chat.reply_form import ReplyForm
-from runner.chat.reply_options import BEYOND_THE_WINDOW, ReplyOptions
 from runner.chat.responder import Responder
 from runner.chat.sampling import NEUTRAL
-from runner.chat.tools import Call
+from runner.chat.tools import Call, Json
 from runner.chat.truncation import drop_history
 from runner.clusters.service import Deployment
 from runner.config.served import Generation, Submission

@@ -7,14 +7,12 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
 from contextlib import aclosing, contextmanager
 from dataclasses import replace
 
-from runner.chat.answer import Answer, Completion
 from runner.chat.completions import joined
 from runner.chat.conversation import Conversation
-from runner.chat.deadline import Deadline
 from runner.chat.engine_client import BadEngineRequest, EngineClient
-from runner.chat.json_schemas import Json
+from runner.chat.reply import Answer, Completion, Deadline, ReplyOptions
 from runner.chat.reply_form import ReplyForm
-from runner.chat.reply_options import ReplyOptions
+from runner.chat.tools import Json
 from runner.clusters.service import Deployment
 from runner.config.served import Submission
 from runner.errors import ModelyardError

@@ -8,21 +8,38 @@ import asyncio
 import json
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import aclosing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from runner.chat.call_layouts import CallLayout, CallReader, as_a_call
 from runner.chat.completions import Trimmer, join, token_logprobs
-from runner.chat.draft import Draft
-from runner.chat.engine_client import BadEngineRequest
-from runner.chat.json_schemas import Json, fits, parameters_of, schema_of_calls, why_it_cannot_be_enforced
+from runner.chat.engine_client import BadEngineRequest, EngineClient
+from runner.chat.formatter import InputFormatter
+from runner.chat.reply import Answer, Deadline, ReplyOptions
 from runner.chat.reply_errors import ReplyError
 from runner.chat.reply_form import ReplyForm
-from runner.chat.reply_options import ReplyOptions
-from runner.chat.tools import Call, name_of
+from runner.chat.tools import Call, Json, fits, name_of, parameters_of, schema_of_calls, why_it_cannot_be_enforced
+from runner.config.served import Generation
 
 _VERBATIM = ReplyForm(reasoning=())
 _LONGEST_PREAMBLE = 200
 """Characters. A model that has to call a tool, and says more than this first, is not about to."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    answer: Answer
+    request: Json
+    options: ReplyOptions
+    generation: Generation
+    """This has the request's and the checkpoint's values where the submission left them open."""
+    formatter: InputFormatter
+    form: ReplyForm
+    context: int
+    engine: EngineClient
+    deadline: Deadline
+
+    def choices(self, changes: Json, stream: bool) -> AsyncGenerator[Json, None]:
+        return self.engine.choices("/v1/completions", self.request | changes, stream, self.deadline, self.answer)
 
 
 def check_schemas(tools: Sequence[Json], schema: Json | None) -> None:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from runner.chat.reasoning import left_open_by, reasoning_of
-from runner.chat.reply_form import ReplyForm
+from runner.chat.reply_form import ReplyForm, left_open_by, reasoning_of
 from runner.chat.tokenizer import Tokenizer
 
 _SHORTEST_PLAIN_END = 3  # a lone bracket or quotation mark is also at home inside a reply

@@ -10,11 +10,12 @@ from runner.checkpoint.adapter import (
     Adapter,
     Change,
     has_a_row_for_each_token,
+    is_complete,
+    is_trained_whole,
     read_adapter,
     resizes,
     streamed_changes,
 )
-from runner.checkpoint.adapter_targets import is_complete, is_trained_whole
 from runner.checkpoint.audit import Audit
 from runner.checkpoint.checkpoint import Checkpoint, adapters_companions, read_json, require_an_unquantized_base
 from runner.checkpoint.companions import with_an_adapters
@@ -22,7 +23,7 @@ from runner.checkpoint.source import Source
 from runner.checkpoint.tensors import StoredTensor
 from runner.checkpoint.ties import Located, differ, with_text_setting
 from runner.errors import InputError
-from runner.runtime.cache import recall, remember
+from runner.runtime.home import recall, remember
 from runner.runtime.install import NeedsFullInstall, is_full_install
 
 _WITH_TRANSPOSED_WEIGHTS = ("gpt2", "openai-gpt")

@@ -21,8 +21,8 @@ from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 from runner.checkpoint.files import SourceFile, read_range
 from runner.checkpoint.ranges import BUSY, RangeReader, Refused, rate_limit_wait
 from runner.errors import InputError, ModelyardError, NoAccess, first_line
-from runner.runtime.cache import recall_bytes, remember_bytes
 from runner.runtime.diagnosis import quiet_unless_verbose
+from runner.runtime.home import recall_bytes, remember_bytes
 from runner.runtime.retries import with_retries
 
 T = TypeVar("T")

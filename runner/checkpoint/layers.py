@@ -8,7 +8,7 @@ from typing import Any
 from runner.checkpoint.facts import text_config
 from runner.checkpoint.families import family_of
 from runner.checkpoint.layer_parts import ExpertLayout, Layer
-from runner.runtime.cache import recall, remember
+from runner.runtime.home import recall, remember
 from runner.runtime.install import is_full_install
 
 _FULL, _SLIDING, _LINEAR = "full_attention", "sliding_attention", "linear_attention"

@@ -10,8 +10,7 @@ import peft
 import torch
 from safetensors.torch import load_file
 
-from runner.checkpoint.adapter import MERGE_IT, Adapter
-from runner.checkpoint.adapter_targets import NOT_THE_LANGUAGE_MODEL
+from runner.checkpoint.adapter import MERGE_IT, NOT_THE_LANGUAGE_MODEL, Adapter
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.empty_model import build_empty
 from runner.checkpoint.facts import has_another_task

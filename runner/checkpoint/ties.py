@@ -10,7 +10,7 @@ from typing import Any
 from runner.checkpoint.source import FolderSource, Source
 from runner.checkpoint.tensors import StoredTensor
 from runner.formats.tensor import FLOATS, ITEM_BYTES
-from runner.runtime.cache import recall, remember
+from runner.runtime.home import recall, remember
 
 _SAMPLE = 1 << 14
 _SAMPLES = 5

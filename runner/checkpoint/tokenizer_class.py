@@ -12,7 +12,7 @@ from importlib.metadata import version
 from runner.checkpoint.checkpoint import CONFIG, Checkpoint
 from runner.checkpoint.companions import WrittenFile
 from runner.checkpoint.families import family_of
-from runner.runtime.cache import recall, remember
+from runner.runtime.home import recall, remember
 from runner.runtime.install import NeedsFullInstall, is_full_install
 
 _SETTINGS = "tokenizer_config.json"

@@ -11,7 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, TextIO
 
-from runner.errors import ModelyardError
+from runner.errors import InputError, ModelyardError
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _NARROWEST = 40
@@ -71,3 +71,11 @@ class Output:
         print(printable(f"Error: {error.cause}\n{error.fix}"), file=sys.stderr)
         if not self.has_result:
             self.result({"error": {"cause": error.cause, "fix": error.fix}})
+
+
+def ask_to_go_ahead(consequences: str) -> None:
+    if not sys.stdin.isatty():
+        raise InputError(f"{consequences}\nNothing was stopped.", "Add --yes to go ahead.")
+    print(f"{printable(consequences)}\nGo ahead? [y/N] ", end="", file=sys.stderr, flush=True)
+    if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+        raise ModelyardError("Nothing was stopped.", "Answer y, or add --yes.")

@@ -2,24 +2,57 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from runner import api
+from runner.api import Progress
 from runner.cli.display import PipeDisplay, show_event, showing
-from runner.cli.events import BatchScreen
 from runner.cli.output import Output, program
 from runner.errors import InputError
 from runner.reports.comparison import comparison
 from runner.reports.races import race_text
 from runner.reports.text import csv_table, plain_table
+from runner.results.progress import Display
 from runner.results.search import measure_text
 from runner.runtime.textfile import save
 from runner.stress.report import full_report, percentile_report
 
+if TYPE_CHECKING:
+    from runner.cli.batch_display import Board
 Work = Callable[..., api.RunResult]
 """This is a call of the API that returns its failures, and that still lacks its callback."""
+
+
+class BatchScreen(ExitStack):
+    """Opens the board of a sweep or a fleet once its variants are known, and closes it with the block."""
+
+    def __init__(self, output: Output) -> None:
+        super().__init__()
+        self._output = output
+        self._board: Board | None = None
+        self._displays: dict[str, Display] = {}
+
+    def show(self, event: Progress) -> None:
+        from runner.cli.batch_display import showing_batch
+
+        board, name = self._board, event.variant
+        if event.kind == "planned":
+            self._board = self.enter_context(showing_batch(self._output, event.names))
+        elif board is None:
+            self._output.say(event.text)
+        elif name is None:
+            board.line(event.text)
+        elif event.kind == "started":
+            self._displays[name] = board.variant(name)
+        elif event.kind == "claimed":
+            board.named(name, str(event.submission_id))
+        elif event.kind == "ended":
+            board.ended(name, str(event.submission_id), event.error)
+        else:
+            show_event(self._displays[name], event)
 
 
 def show_one(run: Work, output: Output) -> None:

@@ -6,7 +6,7 @@ from argparse import Namespace
 from collections.abc import Mapping, Sequence
 
 from runner import api
-from runner.cli.asking import ask_to_go_ahead
+from runner.cli.output import ask_to_go_ahead
 from runner.errors import InputError
 
 _MOST_LISTED = 10

@@ -12,13 +12,11 @@ from pathlib import Path
 import psutil
 
 from runner import __version__, units
-from runner.clusters.agent import KEY_CHECK_FLAG, with_an_agent
-from runner.clusters.cluster import Check, Endpoint, Say, State
-from runner.clusters.engine_folder import Engine, EngineFolder
+from runner.clusters.cluster import Check, Endpoint, Say, State, start_failed
+from runner.clusters.engine_folder import Engine, EngineFolder, status_of
 from runner.clusters.local_jobs import LocalJobs
-from runner.clusters.probes import status_of
 from runner.clusters.service import Job, Service
-from runner.clusters.start_failure import start_failed
+from runner.clusters.vllm import KEY_CHECK_FLAG, with_an_agent
 from runner.config.cluster import LocalCluster
 from runner.errors import ModelyardError
 from runner.runtime.fencing import confirm_leases

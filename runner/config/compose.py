@@ -31,6 +31,7 @@ from runner.config.hydra_source import Composition, current
 from runner.config.normalise import normalise
 from runner.config.overrides import Overrides, parse_override
 from runner.config.problems import explain, names_no_model
+from runner.config.served import TestSettings
 from runner.config.strict import Strict
 from runner.config.yaml_file import KeyPath, yaml_text
 from runner.errors import InputError, first_line
@@ -199,3 +200,27 @@ def _check_references(tree: Any) -> None:
     count = len(re.findall(r"(?<!\\)(?:\\{4})*\$\{", repr(tree)))  # repr doubles each backslash
     if count > MAX_REFERENCES:
         raise InputError(f"The config has {count} references to other keys.", f"Keep to {MAX_REFERENCES}.")
+
+
+def amend(stored: Config, section: str, arguments: Sequence[str], composer: Composer) -> Config:
+    overrides = Overrides.parse(arguments, composer.folders)
+    for key in (*overrides.groups, *overrides.values, *overrides.structural):
+        if key.partition(".")[0] != section:
+            raise InputError(f"{key} cannot be changed here.", f"Only {section} can. Anything else takes a new run.")
+    values = stored.model_dump(mode="json")
+    if overrides.groups or overrides.structural:
+        timeout = f"cluster.request_timeout={stored.cluster.request_timeout}"
+        chosen = composer.part(TestSettings, [timeout, *arguments])
+        return stored.model_copy(update={section: getattr(chosen, section)})
+    amended: dict[str, Any] = {section: values[section]}
+    for key, value in overrides.values.items():
+        *path, last = key.split(".")
+        inner = amended
+        for part in path:
+            inner = inner[part] if isinstance(inner.get(part), dict) else inner.setdefault(f"{part}.", {})
+        inner[last] = value
+    values |= normalise(amended)
+    try:
+        return Config.model_validate_json(json.dumps(values))
+    except ValidationError as error:
+        raise explain(error, values, {}) from None

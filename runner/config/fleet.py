@@ -2,14 +2,16 @@
 
 import math
 import re
+import subprocess
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import Any
 
 from hydra.core.override_parser.types import Quote, QuotedString
 
-from runner.config.fleet_source import sources_of
 from runner.config.folders import Folders
 from runner.config.yaml_file import YamlFile
 from runner.errors import InputError, suggest
@@ -18,6 +20,8 @@ from runner.runtime.clock import now
 _WORDS = re.compile(r"""(?:'[^']*'|"[^"]*"|\[[^\]]*\]|\([^)]*\)|\S)+""")
 _KEYS = ("submissions", "overrides", "aliases", "moved_from")
 _ALIAS = re.compile(r"[A-Za-z0-9][\w.-]{0,63}")
+_NOT_THE_REPOSITORY = re.compile(r"^(\w+://)?([^/][^?]*@)?|(?<=\w):\d+(?=/)|(\.git)?/*(\?.*)?$")
+"""Its scheme, its user with any token, its port, its ending and its query differ from one clone to the next."""
 
 
 @dataclass(frozen=True)
@@ -145,3 +149,19 @@ def _weights(alias: str, given: Any, where: str) -> dict[str, float]:
     if not all_numbers or not any(weights.values()):
         raise InputError(f"{where}: {alias} has no valid weights.", "Write numbers, as in {stable: 90, canary: 10}.")
     return {name: float(weight) for name, weight in weights.items()}
+
+
+def sources_of(folder: Path) -> tuple[str, ...]:
+    """Returns the names that the folder goes by. The first is the same in every clone, if it has an origin."""
+    folder = folder.resolve()
+    if not (origin := _git(folder, "remote", "get-url", "origin")):
+        return (str(folder),)
+    repository = _NOT_THE_REPOSITORY.sub("", origin).replace(":", "/")
+    inside = _git(folder, "rev-parse", "--show-prefix").rstrip("/")
+    return f"{repository if repository.startswith('/') else repository.lower()}/{inside}", str(folder)
+
+
+def _git(folder: Path, *arguments: str) -> str:
+    with suppress(OSError):
+        return subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True).stdout.strip()
+    return ""

@@ -10,8 +10,7 @@ from runner.checkpoint.runs import is_a_pattern, matching_folders
 from runner.config.compose import Composed, Composer
 from runner.config.differences import flatten
 from runner.config.fleet import in_hydras_grammar
-from runner.config.overrides import parse_override
-from runner.config.sweep import choices
+from runner.config.overrides import choices, parse_override
 from runner.errors import InputError
 
 _SEARCHABLE = ("model", "quantization", "generation", "formatter", "reward", "submission")

@@ -12,12 +12,11 @@ from hydra.core.override_parser.types import Quote, QuotedString
 
 from runner.checkpoint.runs import is_a_pattern, matching_folders
 from runner.config.compose import Composed, Composer
-from runner.config.config import Config
-from runner.config.evaluation import REWARD
+from runner.config.config import MAX_ENTRANTS, Config, RunOptions
 from runner.config.fleet import Entry, Fleet, read_fleet, read_sweep
-from runner.config.run_options import MAX_ENTRANTS, RunOptions
+from runner.config.overrides import MAX_VARIANTS, check_count, expand
 from runner.config.search_space import Axis, SearchSpace
-from runner.config.sweep import MAX_VARIANTS, check_count, expand
+from runner.config.testing import REWARD
 from runner.errors import InputError, ModelyardError, suggest
 
 PLACE = re.compile(r"(.+?\.ya?ml)(?::(\d+))?:? ")

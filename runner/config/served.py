@@ -8,20 +8,58 @@ from pydantic import AfterValidator, Field
 
 from runner import units
 from runner.checkpoint.runs import telling_name
-from runner.config.evaluation import Evaluation, NoEvaluation
 from runner.config.formatter import Formatter
 from runner.config.identity import Identity, NotIdentity
-from runner.config.quantization import Quantization
-from runner.config.safety import Safety
-from runner.config.stress import Stress
 from runner.config.strict import Count, Duration, HttpUrl, Positive, Strict, Text, Url
+from runner.config.testing import Evaluation, NoEvaluation, Safety, Stress
 
+GroupSize = Literal[32, 64, 128] | None
 Penalty = Annotated[float, Field(ge=-2, le=2)]
 SHORT_REPLY = 64
 """Tokens. A timeout is for so many, and a longer reply gets more time."""
 JUDGED_TOKENS = 128
 """An evaluation and a safety score stop a reply there, if its submission sets no limit."""
 KEY_PREFIX = "MODELYARD_EXTERNAL_"
+
+
+class CalibrationSettings(Strict):
+    conversations: Text | None
+    samples: Count
+    tokens: Annotated[int, Field(ge=16, le=10**7)]
+
+
+class PlainQuantization(Strict):
+    mode: Literal["none", "fp8", "fp8_block", "int8", "mxfp4", "nvfp4a16"]
+
+
+class GroupedQuantization(Strict):
+    mode: Literal["w4a16"]
+    group_size: GroupSize
+
+
+class OptimizedQuantization(Strict):
+    mode: Literal["w4a16_opt"]
+    group_size: GroupSize
+    calibration: CalibrationSettings
+
+
+class TunedQuantization(Strict):
+    mode: Literal["w4a16_tuned"]
+    group_size: GroupSize
+    iterations: Count
+    calibration: CalibrationSettings
+
+
+class RecipeQuantization(Strict):
+    mode: Literal["recipe"]
+    file: Text | None
+    calibration: CalibrationSettings
+
+
+Calibrated = OptimizedQuantization | TunedQuantization | RecipeQuantization
+
+
+Quantization = Annotated[PlainQuantization | GroupedQuantization | Calibrated, Field(discriminator="mode")]
 
 
 def _a_key_variable(name: str) -> str:

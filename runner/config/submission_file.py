@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from runner.config.compose import Composed, Composer
-from runner.config.run_options import RunOptions
+from runner.config.config import RunOptions
 from runner.config.yaml_file import yaml_text
 
 

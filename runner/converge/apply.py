@@ -38,7 +38,7 @@ from runner.reports.traffic import shares_text
 from runner.runtime.fencing import stop_if_lease_lost
 from runner.runtime.threads import pause
 from runner.serving.routing import deployed_members
-from runner.stages.context import Context
+from runner.stages.stage import Context
 
 _LONGEST_DRAIN = 20
 _SECONDS_TO_ANSWER = 60

@@ -12,7 +12,7 @@ from runner.errors import ModelyardError
 from runner.operations.reporter import Reporter
 from runner.registry.registry import Registry
 from runner.results.progress import Display
-from runner.stages.context import Context
+from runner.stages.stage import Context
 
 
 class BatchDisplay(Protocol):

@@ -38,10 +38,8 @@ from runner.converge.state import Change, EngineState, Observed, SiteState, Tena
 from runner.errors import ModelyardError
 from runner.operations.engine_access import state_of
 from runner.operations.jobs import services_that_jobs_need
-from runner.operations.retire import deactivate
-from runner.operations.services import remove_unheld, resize, sized
-from runner.operations.teardown import retire_for_good
-from runner.operations.waking import advance_waking, finish_stopping
+from runner.operations.retire import deactivate, retire_for_good
+from runner.operations.services import advance_waking, finish_stopping, remove_unheld, resize, sized
 from runner.registry.leases import Taken, service_lease
 from runner.registry.registry import Registry
 from runner.registry.stored import answering_names, stored_config, stored_deployment

@@ -22,10 +22,9 @@ from runner.converge.state import (
 )
 from runner.converge.wanted import Intent, entry_digest
 from runner.errors import InputError, ModelyardError
-from runner.operations.artifacts import Ensured
+from runner.operations.artifacts import Ensured, is_sound
 from runner.operations.baseline import find_baseline
 from runner.operations.engine_access import state_of
-from runner.operations.repair import is_sound
 from runner.planning.artifact import ArtifactPlan
 from runner.planning.plan import Plan
 from runner.planning.services import served_from
@@ -34,14 +33,13 @@ from runner.registry.stored import live_deployment, stored_config, stored_gates,
 from runner.registry.tables import SubmissionRow
 from runner.reports.records import read_records
 from runner.reports.verdict import read_verdict
-from runner.results.evaluation import EvaluationResult
-from runner.results.stages import ArtifactResult, JobResult
-from runner.results.statuses import is_stopped
+from runner.results.record import is_stopped
+from runner.results.stages import ArtifactResult, EvaluationResult, JobResult
 from runner.results.traffic import leader_of
 from runner.runtime.clock import monotonic
 from runner.runtime.fencing import stop_if_lease_lost
-from runner.stages.context import Subject
 from runner.stages.order import result_stages
+from runner.stages.stage import Subject
 from runner.stages.upload import UploadModel
 from runner.storage.location import Location
 

@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import ClassVar, Literal
 
 from runner.arena.standings import Standing
-from runner.config.operations import Policy
+from runner.config.site import Policy
 from runner.errors import InputError, ModelyardError
 from runner.results.record import Action
 from runner.results.result import Verdict

@@ -18,10 +18,9 @@ from runner.results.result import Verdict
 from runner.runtime.clock import monotonic
 from runner.runtime.diagnosis import as_known_error
 from runner.runtime.fencing import LeaseLost
-from runner.stages.context import Context, Trial
-from runner.stages.in_place import restore_displaced
+from runner.stages.deploy import restore_displaced
 from runner.stages.order import STAGES, result_stages
-from runner.stages.stage import Done, ResultStage, Stage
+from runner.stages.stage import Context, Done, ResultStage, Stage, Trial
 
 
 def run_trial(context: Context, row: SubmissionRow, reuses: Collection[str]) -> ModelyardError | None:

@@ -30,13 +30,12 @@ from runner.registry.leases import new_token, submission_lease
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_gates
 from runner.registry.tables import SubmissionRow
-from runner.results.record import Action
-from runner.results.statuses import command_to_restore, is_stopped
+from runner.results.record import Action, command_to_restore, is_stopped
 from runner.runtime.clock import interruption
 from runner.runtime.diagnosis import as_known_error
 from runner.runtime.fencing import stop_if_lease_lost
 from runner.runtime.signals import as_they_end
-from runner.stages.context import Context
+from runner.stages.stage import Context
 from runner.stress.protocol import Update
 
 

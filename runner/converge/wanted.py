@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from runner.config.evaluation import Evaluated
 from runner.config.fleet import Fleet
+from runner.config.testing import Evaluated
 from runner.converge.state import Variant, Wanted
 from runner.planning import keys
 from runner.planning.duplicate_variants import distinct

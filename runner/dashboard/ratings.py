@@ -9,8 +9,7 @@ from fastapi import Request
 from runner import api
 from runner.api import browsing
 from runner.dashboard.overview import overview
-from runner.dashboard.paging import PageNumber, Paging
-from runner.dashboard.rendering import ANYONE, SearchText, page_router, render
+from runner.dashboard.rendering import ANYONE, PageNumber, Paging, SearchText, page_router, render
 from runner.reports import races
 from runner.serving.access import Caller
 

@@ -1,28 +1,50 @@
-"""What every page shares: who may open it, and the templates."""
+"""What every page shares: who may open it, the templates, paging, and how a failure is shown."""
 
 import json
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 from urllib.parse import quote, urlencode
 
 import jinja2
-from fastapi import APIRouter, Depends, HTTPException, Request, Response
-from fastapi.responses import HTMLResponse
+from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, RedirectResponse
 from pydantic import AfterValidator
 
 from runner import units
 from runner.dashboard.setting_meanings import meaning_of
+from runner.errors import ModelyardError
 from runner.reports import explanations
 from runner.reports.text import shown
 from runner.runtime.clock import now
-from runner.serving.access import Caller, Role
+from runner.serving.access import Caller, Role, role
 
+PageNumber = Annotated[int, Query(ge=1)]
 SearchText = Annotated[str, AfterValidator(lambda text: text.replace("\0", "").strip())]
 """This is what somebody typed into a filter. PostgreSQL would refuse a NUL."""
+Handler = Callable[[Request, Exception], Awaitable[Response]]
+
+
+@dataclass(frozen=True)
+class Paging:
+    number: int
+    size: int
+    total: int
+
+    @property
+    def start(self) -> int:
+        """Counts the lines on the earlier pages."""
+        return (self.number - 1) * self.size
+
+    @property
+    def end(self) -> int:
+        return min(self.number * self.size, self.total)
 
 
 @dataclass(frozen=True)
@@ -110,3 +132,39 @@ def _counted(count: int, noun: str) -> str:
 def _sentence(text: str) -> str:
     """Ends a stored reason with a full stop. Its first letter stays, since it may begin with an id or a key."""
     return text if text.endswith((".", "?", ":")) else f"{text}."
+
+
+def show_failures_as_pages(app: FastAPI) -> None:
+    """Wraps the app's handlers, so that a page gets the status and the words that the API would."""
+    for kind, as_json in list(app.exception_handlers.items()):
+        app.add_exception_handler(kind, _for_pages_too(cast(Handler, as_json)))
+
+
+def _for_pages_too(as_json: Handler) -> Handler:
+    async def handle(request: Request, error: Exception) -> Response:
+        refusal = await as_json(request, error)
+        if not _is_for_a_page(request):
+            return refusal
+        if refusal.status_code == 303:
+            return RedirectResponse(refusal.headers["location"], 303)
+        problem = json.loads(bytes(refusal.body))
+        cause, fix = problem["detail"], problem["fix"]
+        if isinstance(error, RequestValidationError):
+            fix = "Correct the address, or start again from the menu."
+        elif refusal.status_code == 405 or "route" not in request.scope:
+            cause = "There is no page at this address."
+        caller = None
+        with suppress(ModelyardError):  # the failure may be that the registry is away
+            caller = await role(request, None)
+        note_viewer(request, caller)
+        headers = {name: refusal.headers[name] for name in ("allow", "retry-after") if name in refusal.headers}
+        status = refusal.status_code
+        return HTMLResponse(render("error", status=status, cause=cause, fix=fix), status, headers)
+
+    return handle
+
+
+def _is_for_a_page(request: Request) -> bool:
+    path = request.scope["path"]
+    is_a_lost_browser = "route" not in request.scope and "text/html" in request.headers.get("accept", "")
+    return path in ("/", "/docs", "/login", "/logout") or path.startswith("/ui/") or is_a_lost_browser

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Response
 
-from runner.dashboard import api_reference, comparing, conversations, costs, ratings, sign_in, submissions
+from runner.dashboard import api_reference, conversations, overview, ratings, sign_in, submissions
 from runner.reports.document import STYLE
 
 router = APIRouter(include_in_schema=False)
-for _view in (ratings, submissions, comparing, conversations, costs, api_reference, sign_in):
+for _view in (ratings, submissions, conversations, overview, api_reference, sign_in):
     router.include_router(_view.router)
 
 _FOLDER = Path(__file__).parent / "static"

@@ -8,12 +8,11 @@ from fastapi import FastAPI
 from runner import api
 from runner.config.site import Site
 from runner.dashboard import admin_routes, routes
-from runner.dashboard.errors import show_failures_as_pages
-from runner.dashboard.runs import Runs
+from runner.dashboard.admin_routes import Runs
+from runner.dashboard.rendering import show_failures_as_pages
 from runner.gateway.app import create_gateway
 from runner.serving.access import Tokens
-from runner.serving.listening import listening
-from runner.serving.own_user import OwnUserOnly
+from runner.serving.listening import OwnUserOnly, listening
 
 tokens_for = Tokens.for_host
 

@@ -1,26 +1,29 @@
-"""The list of submissions, from which any can be picked, and each one's own page."""
+"""The list of submissions, each one's own page, and any of them side by side."""
 
 from collections.abc import Iterator
 from typing import Annotated, NamedTuple
 
-from fastapi import Query, Request
+from fastapi import HTTPException, Query, Request
 
 from runner import api
 from runner.api import browsing
+from runner.config.config import MAX_ENTRANTS
 from runner.dashboard.admin_routes import KnownId
-from runner.dashboard.comparing import MOST_COMPARED
-from runner.dashboard.paging import PageNumber, Paging
-from runner.dashboard.rendering import ADMIN, SearchText, page_router, render
+from runner.dashboard.rendering import ADMIN, PageNumber, Paging, SearchText, page_router, render
+from runner.errors import InputError
 from runner.reports import traffic
-from runner.reports.comparison import measured_figures
+from runner.reports.comparison import differing_settings, leading_keys, measured_figures
+from runner.reports.document import blocks_as_html
 from runner.reports.explanations import STAGES
-from runner.reports.pages import Subject, single
+from runner.reports.pages import Subject, side_by_side, single
 from runner.results.record import Record, StageRun
 
 router = page_router()
 _PAGE = 50
 _OTHER_VERSIONS = 8
 _REPLIES = 5
+MOST_COMPARED = MAX_ENTRANTS
+"""All the entrants of a race fit in one comparison."""
 
 
 class Exchange(NamedTuple):
@@ -107,3 +110,33 @@ def _exchanges(subject: Subject) -> list[Exchange]:
         if sample.reply is not None
     ]
     return (evaluated or examples or under_load)[:_REPLIES]
+
+
+@router.get("/ui/compare", dependencies=ADMIN)
+def compare(request: Request, picked: Annotated[tuple[SearchText, ...], Query(alias="id")] = ()) -> str:
+    registry: api.Registry = request.app.state.registry
+    ids = list(dict.fromkeys(picked))
+    if not 2 <= len(ids) <= MOST_COMPARED:
+        raise InputError(
+            f"A comparison takes 2 to {MOST_COMPARED} submissions, and this one has {len(ids)}.",
+            "Go back, and tick those that you want to compare.",
+        )
+    known = {summary.submission_id for summary in browsing.summaries(registry, ids)}
+    if unknown := [name for name in ids if name not in known]:
+        raise HTTPException(404, f"There is no submission {unknown[0][:80]!r}.")
+    compared = browsing.compared(registry, ids, request.app.state.site.arena)
+    records, blocks = [subject.record for subject in compared], side_by_side(compared).blocks
+    # The report's first table has a row for each submission. This page turns it round, and splits it in two.
+    table = next(place for place, block in enumerate(blocks) if block.kind == "table")
+    settings = differing_settings([subject.config for subject in compared])
+    choices = {key: values for key, values in settings.items() if key.endswith((".mode", ".profile"))}
+    leading = leading_keys(choices | settings)
+    return render(
+        "compare",
+        records=records,
+        verdict=blocks_as_html(blocks[:table]),
+        settings={key: values for key, values in settings.items() if key in leading},
+        further_settings={key: values for key, values in settings.items() if key not in leading},
+        figures=measured_figures(records),
+        details=blocks_as_html(blocks[table + 1 :]),
+    )

@@ -3,21 +3,105 @@
 import threading
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
 import torch
+from llguidance import LLMatcher, LLTokenizer
 from tokenizers.decoders import DecodeStream
 
 from runner.engine.batch import Batch
-from runner.engine.grammar import Grammar, Grammars
 from runner.engine.protocol import CompletionRequest
-from runner.engine.sampling import GREEDY_BELOW, penalise, sample
-from runner.errors import InputError
+from runner.errors import InputError, first_line
 
+GREEDY_BELOW = 1e-5
+# With free white space, a small model writes line breaks until it runs out.
+_OPTIONS: Any = {"whitespace_pattern": r" |\n[ \t]{0,40}", "coerce_one_of": True}
+_VALUES = {"const", "enum", "default", "examples"}
+_COMBINING = {"allOf", "anyOf", "oneOf", "$ref"}
 _CONTEXT_TOKENS = 4  # decoded along with the reply, or its leading space would be lost
+OnChoice = Callable[[dict[str, Any]], object]
+
+
+def penalise(
+    logits: torch.Tensor, prompt: torch.Tensor, replies: torch.Tensor, request: CompletionRequest
+) -> torch.Tensor:
+    """Presence and frequency count the reply's tokens only; repetition also counts the prompt's."""
+    if (request.presence_penalty, request.frequency_penalty, request.repetition_penalty) == (0, 0, 1):
+        return logits
+    counts = torch.zeros_like(logits).scatter_add_(1, replies, torch.ones_like(replies, dtype=logits.dtype))
+    seen = (counts > 0).index_fill(1, prompt, True)
+    factor = torch.where(seen, request.repetition_penalty, 1.0)
+    logits = torch.where(logits > 0, logits / factor, logits * factor)
+    return logits - request.frequency_penalty * counts - request.presence_penalty * (counts > 0)
+
+
+def sample(logits: torch.Tensor, request: CompletionRequest, generator: torch.Generator) -> torch.Tensor:
+    """Picks a token for each row."""
+    if request.temperature < GREEDY_BELOW:
+        return logits.argmax(dim=-1)
+    if request.top_k <= 0 and request.top_p == 1 and request.min_p == 0:  # so the vocabulary need not be sorted
+        reach = (logits / request.temperature).softmax(dim=-1).double().cumsum(dim=-1)
+        drawn = torch.rand(len(logits), 1, generator=generator, dtype=torch.double) * reach[:, -1:]
+        return torch.searchsorted(reach, drawn, right=True)[:, 0]
+    vocabulary = logits.shape[-1]
+    best, tokens = logits.topk(min(request.top_k, vocabulary) if request.top_k > 0 else vocabulary)
+    chances = (best / request.temperature).softmax(dim=-1)
+    chances = chances * (chances >= request.min_p * chances[:, :1])
+    if request.top_p < 1:
+        before = chances.cumsum(dim=-1) - chances
+        chances = chances * (before < request.top_p * chances.sum(dim=-1, keepdim=True))
+    return tokens.gather(1, torch.multinomial(chances, 1, generator=generator))[:, 0]
+
+
+class Grammar:
+    def __init__(self, matcher: LLMatcher) -> None:
+        self._matcher = matcher
+
+    def mask(self, logits: torch.Tensor) -> torch.Tensor:
+        allowed = torch.frombuffer(bytearray(self._matcher.compute_logit_bias()), dtype=torch.uint8)
+        if self._matcher.is_error():
+            raise InputError(f"The schema cannot be followed: {first_line(ValueError(self._matcher.get_error()))}.", "")
+        return logits.masked_fill(allowed[: len(logits)] == 0, -torch.inf)
+
+    def take(self, token: int) -> None:
+        self._matcher.consume_token(token)
+
+
+class Grammars:
+    def __init__(self, tokenizer: Any, vocabulary: int, ends: Collection[int]) -> None:
+        self._tokenizer, self._vocabulary, self._ends = tokenizer, vocabulary, sorted(ends)
+
+    def for_schema(self, schema: dict[str, Any]) -> Grammar:
+        return Grammar(
+            LLMatcher(
+                self._tokens, LLMatcher.grammar_from_json_schema(_closed(schema), overrides=_OPTIONS), log_level=0
+            )
+        )
+
+    @cached_property
+    def _tokens(self) -> LLTokenizer:
+        from llguidance.hf import from_tokenizer
+
+        return from_tokenizer(self._tokenizer, max(self._vocabulary, len(self._tokenizer)), self._ends)
+
+
+def _closed(schema: Any) -> Any:
+    """As under vLLM, an object gets no keys but those that its schema lists, unless that allows more."""
+    if isinstance(schema, list):
+        return list(map(_closed, schema))
+    if not isinstance(schema, dict) or "allOf" in schema:
+        return schema
+    listed = schema.get("properties") if schema.get("type") == "object" else None
+    if listed is not None and not _COMBINING.isdisjoint(schema):
+        return schema
+    is_whole = isinstance(listed, dict) and listed and listed.keys() >= set(schema.get("required", ()))
+    return ({"additionalProperties": False} if is_whole else {}) | {
+        key: value if key in _VALUES else _closed(value) for key, value in schema.items()
+    }
 
 
 @dataclass
@@ -61,9 +145,6 @@ class _Candidate:
             "logprobs": logprobs,
             "token_ids": self.tokens[tokens:] if request.return_token_ids else None,
         }
-
-
-OnChoice = Callable[[dict[str, Any]], object]
 
 
 class Completer:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from runner.config.served import Generation
 from runner.evaluation.cases import CaseSet, skipped_text
 from runner.evaluation.items import Cut
-from runner.results.evaluation import Rows
+from runner.results.stages import Rows
 
 
 def rows_of(cases: CaseSet, cuts: Sequence[Cut | None]) -> Rows:

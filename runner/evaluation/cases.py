@@ -7,10 +7,10 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from runner.chat.conversation import Conversation, Turn
-from runner.config.evaluation import Evaluated
+from runner.config.testing import Evaluated
 from runner.errors import InputError
 from runner.evaluation.held_out import Case, Sample, sample_of
-from runner.results.evaluation import MEASURE
+from runner.results.stages import MEASURE
 from runner.rows.data_sets import without_its_split
 from runner.storage.hashes import Stamp
 

@@ -1,9 +1,9 @@
 """Holds an evaluation against its limits."""
 
-from runner.config.evaluation import Evaluated
+from runner.config.testing import Evaluated
 from runner.errors import ModelyardError
 from runner.evaluation.summary import win_text
-from runner.results.evaluation import EvaluationResult
+from runner.results.stages import EvaluationResult
 
 _EXAMPLES_SHOWN = 3
 _CHARACTERS_SHOWN = 120

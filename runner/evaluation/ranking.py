@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from runner.evaluation.items import Item, loss_increase
-from runner.results.evaluation import EvaluationResult
+from runner.results.stages import EvaluationResult
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,8 @@ from collections.abc import Callable, Sequence
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_chain, wait_fixed
 
 from runner.chat.conversation import Conversation
-from runner.chat.deadline import Deadline
 from runner.chat.remote_responder import responder_for
-from runner.chat.reply_options import ReplyOptions
+from runner.chat.reply import Deadline, ReplyOptions
 from runner.chat.responder import Responder, whole
 from runner.clusters.service import Deployment
 from runner.config.served import Submission

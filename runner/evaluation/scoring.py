@@ -1,9 +1,10 @@
-"""Has an engine score a reference reply."""
+"""Has an engine score a reference reply or a fixed passage, and says how far quantizing has moved those scores."""
 
 import hashlib
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from statistics import fmean, variance
 from typing import Any
 
 from runner.chat.completions import MOST_LIKELIEST
@@ -13,12 +14,25 @@ from runner.errors import InputError, ModelyardError
 from runner.evaluation.cases import built_in_set
 from runner.evaluation.held_out import Case
 from runner.evaluation.items import Cut, Item, bits_per_byte, loss
-from runner.evaluation.passage import PASSAGE
 
+# Perplexities are compared between submissions, so a new passage needs a new number.
+PASSAGE_VERSION = 1
+PASSAGE = (
+    "The ferry left the island at seven in the morning, as it had done every day for forty years. "
+    "Maria stood at the rail with a cup of coffee and watched the harbour grow smaller behind her. "
+    "She had not told anyone that she was leaving, because she knew that they would ask her to stay. "
+    '"Is this your first time on the mainland?" asked the old man beside her. "No," she said, "but it is '
+    'the first time that I have not bought a ticket back." He nodded, and for a while neither of them spoke. '
+    "When they arrived, it was raining. She found a room near the station, opened the window, and began to "
+    "write a letter to her brother. She told him where the keys were, how often to water the lemon tree, "
+    "and that the money for the roof was in the blue tin under the stairs. Then she went out to look for work."
+)
 _FLOOR = -100.0
 _LONGEST_ANSWER = 2000  # characters, so that every tokenizer scores the same text
 Complete = Callable[[dict[str, Any]], dict[str, Any]]
 """Sends a body to the engine's /v1/completions, and returns the answer."""
+_LEAST_MASS = 1e-6
+_LEADING = 5
 
 
 def score(case: Case, formatter: InputFormatter, context_length: int, complete: Complete, likeliest: int = 0) -> Item:
@@ -92,3 +106,31 @@ def prompt_logprobs(tokens: list[int], likeliest: int, complete: Complete) -> li
     except (LookupError, TypeError, ValueError, AttributeError):
         pass
     raise ModelyardError("The engine did not score a reference reply.", "See `logs ID --engine`.")
+
+
+def damage(quantized: Sequence[Item], original: Sequence[Item]) -> tuple[float, float] | None:
+    """Returns the mean KL divergence and the share of equal top tokens, or None if the inputs were not the same."""
+    places = [
+        pair
+        for own, other in zip(quantized, original, strict=True)
+        if (own.context, own.tokens) == (other.context, other.tokens)
+        for pair in zip(other.likeliest, own.likeliest, strict=True)
+    ]
+    if not places:
+        return None
+    agreement = fmean(max(p, key=p.__getitem__) == max(q, key=q.__getitem__) for p, q in places)
+    return fmean(_divergence(p, q) for p, q in places), agreement
+
+
+def _divergence(p: Mapping[int, float], q: Mapping[int, float]) -> float:
+    """Tokens that both name count exactly, and all the others as one.
+
+    That misses how the others moved among themselves. For small changes a divergence is half the variance of the
+    log-ratio, so that part is estimated from the variance among the less likely of the named tokens.
+    """
+    shared = sorted(p.keys() & q.keys(), key=p.__getitem__, reverse=True)
+    rest_p, rest_q = (max(1 - sum(math.exp(side[token]) for token in shared), _LEAST_MASS) for side in (p, q))
+    named = sum(math.exp(p[token]) * (p[token] - q[token]) for token in shared)
+    ratios = [p[token] - q[token] for token in shared[_LEADING:]]
+    within_the_rest = rest_p * variance(ratios) / 2 if len(ratios) > 1 else 0
+    return max(0.0, named + rest_p * math.log(rest_p / rest_q)) + within_the_rest

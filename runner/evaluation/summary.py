@@ -1,6 +1,6 @@
 """An evaluation in words."""
 
-from runner.results.evaluation import BaselineFigures, EvaluationResult
+from runner.results.stages import BaselineFigures, EvaluationResult
 
 
 def summary(result: EvaluationResult) -> str:

@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from runner.config.config import Config
-from runner.config.run_options import MAX_ENTRANTS
+from runner.config.config import MAX_ENTRANTS, Config
 from runner.converge.command import Run, Workplace
 from runner.converge.run import converge
 from runner.errors import InputError
@@ -13,11 +12,11 @@ from runner.evaluation.ranking import rank
 from runner.experiments.races import judge_races
 from runner.experiments.sweeps import with_entrants
 from runner.planning import keys
-from runner.registry.races import RACES_LEASE
+from runner.registry.experiments import RACES_LEASE
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_result
-from runner.results.evaluation import EvaluationResult
 from runner.results.race import Entrant, Race
+from runner.results.stages import EvaluationResult
 from runner.runtime.clock import now
 
 
@@ -53,7 +52,7 @@ def enter_race(site: Workplace, sweep: str, variants: Mapping[str, str], config:
     for action in judge_races(registry):  # they may have had votes before
         say(f"{action.action} {action.subject}: {action.reason}")
     race = registry.races.of_sweep(sweep) or race
-    from runner.arena.race_state import with_standings  # numpy is slow to import
+    from runner.arena.race import with_standings  # numpy is slow to import
 
     return with_standings(race, registry.races.field(race))
 

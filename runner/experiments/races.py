@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from runner.operations.retire import deactivate, is_pinned_or_behind_an_alias
+from runner.registry.experiments import RACES_LEASE
 from runner.registry.leases import Taken
-from runner.registry.races import RACES_LEASE
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config
 from runner.reports.races import fleet_change
@@ -45,7 +45,7 @@ def announce_late(registry: Registry) -> None:
 
 
 def _with_work_to_do(registry: Registry, race: Race) -> Race | None:
-    from runner.arena.race_state import decided  # numpy is slow to import, and most sites have no race
+    from runner.arena.race import decided  # numpy is slow to import, and most sites have no race
 
     return decided(race, registry.races.field(race), now().isoformat(timespec="seconds")) or (
         race if race.unsettled else None

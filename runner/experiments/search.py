@@ -5,34 +5,38 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from runner.config.compose import Composed
-from runner.config.evaluation import REWARD, Evaluated
-from runner.config.run_options import TpeSearch
+from runner.config.config import Config, TpeSearch
 from runner.config.search_space import SearchSpace
 from runner.config.selection import Variant
 from runner.config.submission_file import submission_file
+from runner.config.testing import REWARD, Evaluated, Evaluation
 from runner.converge.command import Workplace
+from runner.converge.observe import read_findings
 from runner.converge.run import converge
 from runner.converge.state import Outcome
 from runner.converge.wanted import of_submissions
 from runner.errors import InputError, ModelyardError
 from runner.evaluation.cases import case_set
-from runner.experiments.live_trials import as_a_trial, measure_live
 from runner.experiments.search_measures import measure_of, verdict
 from runner.experiments.search_proposals import propose
-from runner.experiments.search_setup import name_of, on_part, require_conversations
 from runner.operations.baseline import find_baseline
+from runner.operations.reporter import Reporter
+from runner.planning import keys
 from runner.planning.adapter_placement import spread_over_engines
 from runner.planning.plan import Plan
 from runner.planning.planner import Planner
 from runner.registry.stored import stored_config, stored_deployment, stored_gates, stored_result
 from runner.registry.tables import SubmissionRow
-from runner.results.evaluation import EvaluationResult
+from runner.results.record import stays_retired
 from runner.results.search import Search, SearchTrial, measure_text
-from runner.results.statuses import stays_retired
-from runner.stages.evaluation import evaluate
+from runner.results.stages import EvaluationResult
+from runner.stages.evaluation import Evaluate, evaluate
+from runner.stages.stage import Trial
+from runner.stages.stress import failure, run_load_test
 
 BASELINE, HELD_OUT = "baseline", "held-out check"
 _MOST_BROKEN_IN_A_ROW = 3
+_FEW_CONVERSATIONS = 30
 
 
 @dataclass(frozen=True)
@@ -283,3 +287,47 @@ class _Searcher:
 
     def _say(self, text: str) -> None:
         self.site.display.line(text)
+
+
+def on_part(settings: Evaluation, part: str) -> Evaluated:
+    assert isinstance(settings, Evaluated)
+    return settings.model_copy(update={"part": part})
+
+
+def name_of(space: SearchSpace, edges: Mapping[str, Plan], settings: TpeSearch, baseline: str | None) -> str:
+    """It leaves out the number of trials and of those kept, so that a search can be carried on."""
+    judged_by = {"evaluation", "stress", "fidelity", "serving", "cluster"}
+    variants = [[plan.fingerprint, plan.config.model_dump(mode="json", include=judged_by)] for plan in edges.values()]
+    evaluation = next(iter(edges.values())).config.evaluation
+    conversations = [case_set(on_part(evaluation, part)).name for part in ("search", "held_out")]
+    return keys.key("search/1", repr(space.axes), variants, conversations, baseline, settings.objective, settings.seed)[
+        :16
+    ]
+
+
+def require_conversations(site: Workplace, evaluation: Evaluated, settings: TpeSearch) -> None:
+    searched, held_out = (case_set(on_part(evaluation, part)) for part in ("search", "held_out"))
+    if settings.objective == "loss" and not all(
+        any(case.reference for case in one.cases) for one in (searched, held_out)
+    ):
+        raise InputError("Too few conversations have a reply by the bot to measure a loss.", "Add reference replies.")
+    count = searched.replies if settings.objective == "win_rate" else len(searched.cases)
+    if count < _FEW_CONVERSATIONS:
+        site.display.line(
+            f"Each trial is judged on only {count} conversations, so luck will have a large part. "
+            "Give 150 or more in evaluation.conversations, and leave evaluation.replies at null."
+        )
+
+
+def as_a_trial(site: Workplace, shown_as: str, row: SubmissionRow, config: Config) -> Trial:
+    reporter = Reporter(site.display.variant(shown_as), site.registry.journal, row.id)
+    return Trial.of_a_stored(row.id, config, site.registry, reporter, site.gateway_url)
+
+
+def measure_live(trial: Trial, row: SubmissionRow) -> tuple[EvaluationResult, ModelyardError | None]:
+    """Returns its evaluation, and the first of the search's gates that it fails."""
+    result, findings = evaluate(trial), read_findings(trial, row)
+    for judged in (Evaluate().judge(result, trial), *(finding.verdict for finding in findings.values())):
+        if judged.gate and judged.failed:
+            return result, judged.gate.error
+    return result, failure(run_load_test(trial), row.id) if findings["stress"].stale_because else None

@@ -2,8 +2,8 @@
 
 from runner.evaluation.items import items_of
 from runner.registry.registry import Registry
-from runner.results.evaluation import EvaluationResult
 from runner.results.search import Measure, Search, SearchTrial, measure_text
+from runner.results.stages import EvaluationResult
 
 
 def measure_of(

@@ -4,6 +4,10 @@ import asyncio
 import logging
 import random
 import time
+from collections import defaultdict
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from typing import Any, Literal
 
@@ -11,26 +15,30 @@ from fastapi import APIRouter, Depends, HTTPException, Request
 from pydantic import BaseModel
 
 from runner import units
+from runner.arena.matching import choose_contenders, choose_pair
+from runner.arena.race import next_pair
 from runner.arena.standings import leaderboard, ratings_alone
-from runner.chat.answer import Answer
 from runner.chat.conversation import Conversation
-from runner.chat.reply_options import ReplyOptions
+from runner.chat.reply import Answer, ReplyOptions
 from runner.errors import InputError, ModelyardError
 from runner.experiments.races import judge_races
-from runner.gateway.pairing import pair_for_a_battle
 from runner.registry.battle_texts import Texts
 from runner.registry.registry import Registry
 from runner.reports.races import read_races
 from runner.runtime.web import while_connected
 from runner.serving.access import Caller, chatter
+from runner.serving.chat_routes import Asked
+from runner.serving.directory import Serving
 from runner.serving.dispatch import Dispatch
-from runner.serving.plain_request import Asked
 from runner.serving.refusals import status_of
+from runner.serving.routing import ready_members
 
 router = APIRouter(prefix="/arena", dependencies=[Depends(chatter)], tags=["arena"])
 _log = logging.getLogger(__name__)
 _chance = random.SystemRandom()
 _MOST_PAIRS, _SECONDS_PASSED_OVER, _CLIENT_HAS_GONE = 3, 60, 499
+_SHARE_OF_RACES = 0.8
+"""Submissions that are in no race need battles too. If there are none such, races get all."""
 
 
 class Battle(BaseModel):
@@ -135,3 +143,44 @@ def ratings(request: Request, caller: Caller, ranking_group: str | None = None) 
     """As `leaderboard --json` prints it. Only an administrator is shown `model_repo` and `developer_uid`."""
     rows = leaderboard(request.app.state.registry, request.app.state.site.arena, ranking_group=ranking_group)
     return {"rows": rows if caller == "admin" else ratings_alone(rows)}
+
+
+def pair_for_a_battle(
+    registry: Registry,
+    serving: Serving,
+    ranking_group: str | None,
+    alias: str | None,
+    chance: random.Random,
+    failing: Collection[str] = (),
+) -> tuple[str, str]:
+    """One that is `failing` gets no vote, and so would be drawn the most. It is passed over while others can meet."""
+    if failing:
+        rows = {name: row for name, row in serving.rows.items() if name not in failing}
+        with suppress(HTTPException):
+            return pair_for_a_battle(registry, replace(serving, rows=rows), ranking_group, alias, chance)
+    ready = {name: row.ranking_group for name, row in serving.rows.items() if row.health == "ready"}
+    if alias:
+        if alias not in serving.aliases:
+            raise HTTPException(404, f"There is no alias {alias[:80]!r}. Name one, or leave `model` out.")
+        ready = {name: ready[name] for name in ready_members(serving.aliases[alias], serving.states)}
+    groups = defaultdict(list)
+    for name, group in ready.items():
+        if ranking_group in (None, group):
+            groups[group].append(name)
+    contested = [names for names in groups.values() if len(names) > 1]
+    races = [
+        (race, racing)
+        for race in registry.races.open()
+        if not race.ended and ranking_group in (None, race.ranking_group)
+        if len(racing := ready.keys() & race.racing) > 1
+    ]
+    in_no_race = {name for names in contested for name in names}.difference(*(racing for _, racing in races))
+    if races and (not in_no_race or chance.random() < _SHARE_OF_RACES):
+        race, racing = chance.choice(races)
+        return next_pair(race, registry.races.field(race), racing, chance)
+    if not contested:
+        two = f"members of {alias}" if alias else "submissions"
+        raise HTTPException(409, f"A battle needs two deployed {two} in one ranking group.")
+    names = choose_contenders(contested, serving.asleep, chance)
+    tallies = registry.votes.tallies(*names)
+    return choose_pair({name: tallies[name][1] if name in tallies else 0 for name in names}, chance)

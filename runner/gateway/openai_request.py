@@ -8,11 +8,10 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from runner.chat.completions import MAX_STOP_STRINGS, MOST_LIKELIEST
 from runner.chat.conversation import MAX_TURNS, Conversation, Message, Text
-from runner.chat.json_schemas import ANY_OBJECT, Json, within_limits
-from runner.chat.reply_options import ReplyOptions
+from runner.chat.reply import ReplyOptions
 from runner.chat.sampling import NEUTRAL
-from runner.chat.tools import Tools, name_of
-from runner.serving.plain_request import Limit
+from runner.chat.tools import ANY_OBJECT, Json, Tools, name_of, within_limits
+from runner.serving.chat_routes import Limit
 from runner.serving.refusals import Refused
 
 MOST_REPLIES = 8

@@ -11,7 +11,7 @@ from urllib.parse import quote
 from fastapi import APIRouter, Depends, HTTPException, Request
 from fastapi.responses import JSONResponse, StreamingResponse
 
-from runner.chat.answer import Answer, Completion, Counted
+from runner.chat.reply import Answer, Completion, Counted
 from runner.errors import ModelyardError
 from runner.gateway.openai_request import ChatRequest, CompletionRequest
 from runner.registry.tables import Json

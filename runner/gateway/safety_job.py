@@ -12,17 +12,15 @@ from runner.artifacts.store import Artifact
 from runner.chat.conversation import Conversation
 from runner.chat.tokenizer import Tokenizer
 from runner.clusters.service import Service
-from runner.config.safety import ClassifierSafety, GuardSafety, Scoring
 from runner.config.served import JUDGED_TOKENS
+from runner.config.testing import ClassifierSafety, GuardSafety, Scoring
 from runner.errors import ModelyardError
 from runner.runtime.home import home
 from runner.runtime.jobs import Event, Report, run_program
 from runner.runtime.retries import with_retries
-from runner.safety.conversations import fixed_set
 from runner.safety.guard import GuardInput, chance_of_safe
-from runner.safety.judgement import Judgement
 from runner.safety.scorers import open_scorer
-from runner.safety.scoring import SafetySpec, Verdict
+from runner.safety.scoring import Judgement, SafetySpec, Verdict, fixed_set
 
 _TRIES = 3
 

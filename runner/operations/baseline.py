@@ -12,12 +12,11 @@ from runner.chat.rewards import reward_model
 from runner.chat.tokenizer import Tokenizer
 from runner.clusters.connect import cluster_of
 from runner.clusters.service import Service
-from runner.config.evaluation import REWARD, Evaluated
+from runner.config.testing import REWARD, Evaluated
 from runner.errors import InputError, ModelyardError
 from runner.evaluation.cases import CaseSet
 from runner.evaluation.items import Item, items_of
-from runner.evaluation.judges import Judge, ModelJudge, NoVerdict, RewardJudge, match_score
-from runner.evaluation.win_rate import Match, win_rate
+from runner.evaluation.win_rate import Judge, Match, ModelJudge, NoVerdict, RewardJudge, match_score, win_rate
 from runner.operations.jobs import exclusive_load_lease
 from runner.operations.measuring import Measurer, ask
 from runner.operations.reporter import Reporter

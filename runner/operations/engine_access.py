@@ -11,7 +11,7 @@ from runner.clusters.cluster import State
 from runner.clusters.connect import cluster_of
 from runner.clusters.service import Deployment, Service
 from runner.config.served import Submission
-from runner.config.stress import Stress
+from runner.config.testing import Stress
 from runner.errors import ModelyardError
 from runner.stress.locust_process import Measured, run_profile
 from runner.stress.protocol import Target

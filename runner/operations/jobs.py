@@ -1,29 +1,71 @@
 """Jobs that a run does not wait for. They need no database: whoever looks next brings their results in."""
 
-from collections.abc import Iterator
+import json
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from functools import partial
 from typing import Unpack
 
 from runner.clusters.cluster import JobOutput, Say
 from runner.clusters.connect import cluster_of, on_another_machine
 from runner.clusters.service import Deployment, Job
+from runner.config.lenient import read_leniently
 from runner.errors import ModelyardError
-from runner.operations.job_kinds import JOB_KINDS
 from runner.operations.reporter import Reporter
-from runner.operations.waking import advance_waking, wake
+from runner.operations.services import advance_waking, wake
 from runner.registry.jobs import JobFilter, result_waiting_for
 from runner.registry.leases import Taken
 from runner.registry.registry import Registry
 from runner.registry.statuses import LIVE
-from runner.registry.tables import JobRow
-from runner.results.stages import JobResult
+from runner.registry.tables import JobRow, Json
+from runner.results.stages import JobResult, PublishResult, SafetyResult
 from runner.runtime.clock import monotonic
 from runner.runtime.jobs import Event
 from runner.runtime.threads import pause
+from runner.safety.scoring import SafetySpec, Verdict, summarise
 
 PATIENCE_SECONDS = 300
 _SECONDS_TO_WAKE = 1800
+
+
+@dataclass(frozen=True)
+class JobKind:
+    result_type: type[JobResult]
+
+    def services(self, job: Job) -> Deployment | None:
+        """Returns the services that the job sends requests to. Such a job makes way for their load tests."""
+        return None
+
+    def resumed(self, job: Job, progress: Sequence[Json]) -> Job:
+        """Returns the job to start, given the results that it gave before it was paused."""
+        return job
+
+    def success(self, last: Event, progress: Sequence[Json]) -> JobResult:
+        return self.result_type(status="succeeded", message=last.message, **last.result or {})
+
+
+class _SafetyJob(JobKind):
+    def services(self, job: Job) -> Deployment:
+        return _safety_spec(job).deployment
+
+    def resumed(self, job: Job, progress: Sequence[Json]) -> Job:
+        spec, cluster = _safety_spec(job), cluster_of(job)
+        spec.done = [Verdict(**verdict).number for verdict in progress]
+        addresses = {service.name: cluster.addresses(service) for service in spec.deployment.services}
+        spec.addresses = {name: urls for name, urls in addresses.items() if urls}
+        return job.model_copy(update={"spec": spec.model_dump_json()})
+
+    def success(self, last: Event, progress: Sequence[Json]) -> JobResult:
+        verdicts = {verdict["number"]: Verdict(**verdict) for verdict in progress}
+        return summarise(list(verdicts.values()), (last.result or {}).get("topics", ()))
+
+
+def _safety_spec(job: Job) -> SafetySpec:
+    return read_leniently(SafetySpec, json.loads(job.spec), f"the spec of {job.name}")
+
+
+JOB_KINDS: dict[str, JobKind] = {"publish": JobKind(PublishResult), "safety": _SafetyJob(SafetyResult)}
 
 
 def queue_job(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from runner.config.stress import Smoke, Stress
+from runner.config.testing import Smoke, Stress
 from runner.operations.engine_access import load_runner
 from runner.operations.reporter import Reporter
 from runner.results.stress import Round, StressResult

@@ -3,14 +3,13 @@
 from functools import partial
 
 from runner.evaluation.cases import built_in_set
-from runner.evaluation.damage import damage
 from runner.evaluation.items import Item, items_of
+from runner.evaluation.scoring import damage
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_gates, stored_result
 from runner.registry.tables import SubmissionRow
-from runner.results.evaluation import EvaluationResult
 from runner.results.result import Verdict
-from runner.results.stages import FidelityResult, ServiceResult
+from runner.results.stages import EvaluationResult, FidelityResult, ServiceResult
 
 
 def with_its_base(result: EvaluationResult, registry: Registry) -> EvaluationResult | None:

@@ -4,11 +4,11 @@ from datetime import timedelta
 
 from runner import units
 from runner.clusters.cluster import Say
-from runner.config.evaluation import Evaluated
+from runner.config.testing import Evaluated
 from runner.registry.registry import Registry
 from runner.registry.statuses import LIVE
 from runner.registry.stored import stored_config, stored_result
-from runner.results.evaluation import EvaluationResult
+from runner.results.stages import EvaluationResult
 from runner.results.stress import StressResult
 from runner.runtime.clock import now
 

@@ -11,7 +11,7 @@ from runner.chat.former_layout import FormerFormatter
 from runner.chat.window import Window
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.config.formatter import Formatter
-from runner.config.quantization import Calibrated, CalibrationSettings, RecipeQuantization
+from runner.config.served import Calibrated, CalibrationSettings, RecipeQuantization
 from runner.config.yaml_file import nodes_in
 from runner.errors import InputError
 from runner.runtime.textfile import read_text

@@ -18,7 +18,7 @@ from runner.planning.artifact import ArtifactPlan
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config
 from runner.registry.tables import FolderRow, SubmissionRow
-from runner.runtime.cache import recall, remember
+from runner.runtime.home import recall, remember
 from runner.storage.hashes import Stamp
 from runner.storage.location import Location
 

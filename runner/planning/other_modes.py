@@ -6,7 +6,7 @@ from contextlib import suppress
 from pydantic import TypeAdapter
 
 from runner.checkpoint.facts import quantized_as
-from runner.config.quantization import Quantization
+from runner.config.served import Quantization
 from runner.errors import InputError
 from runner.formats.catalog import FORMATS
 from runner.planning.artifact import ArtifactPlan

@@ -10,7 +10,7 @@ from runner.clusters.service import POD_VERSION, Deployment, Service, SharedAdap
 from runner.config.cluster import ClusterConfig
 from runner.config.config import Config
 from runner.config.identity import added_identity
-from runner.config.safety import GuardSafety
+from runner.config.testing import GuardSafety
 from runner.errors import InputError
 from runner.planning import keys
 from runner.planning.artifact import ArtifactPlan

@@ -17,29 +17,34 @@ from runner.clusters.connect import render
 from runner.clusters.workstation.discovery import FoundGpu, find_gpus
 from runner.config.cluster import KubernetesCluster, WorkstationCluster
 from runner.config.config import Config
-from runner.config.quantization import Calibrated, PlainQuantization, Quantization
-from runner.config.safety import GuardSafety
 from runner.config.selection import Selection, Variant, naming
-from runner.config.served import Model, ModelReward
+from runner.config.served import Calibrated, Model, ModelReward, PlainQuantization, Quantization
+from runner.config.testing import GuardSafety
 from runner.errors import InputError, ModelyardError
 from runner.planning.artifact import ArtifactPlan, as_an_adapter_alone, plan_artifact
-from runner.planning.chat_checks import try_formatter, window_of
+from runner.planning.config_checks import (
+    cautions_for_a_cpu,
+    cautions_for_pods,
+    check_chat_model,
+    check_evaluation,
+    check_reward_model,
+    check_where_it_is_served,
+    notes_on_the_held_out_data,
+    try_formatter,
+    window_of,
+)
 from runner.planning.default_generation import live_under_the_preset
-from runner.planning.evaluation_checks import check_evaluation, notes_on_the_held_out_data
-from runner.planning.external import check_where_it_is_served
 from runner.planning.folder_names import FolderNames
-from runner.planning.model_checks import check_chat_model, check_reward_model
 from runner.planning.other_modes import modes_that_fit
 from runner.planning.plan import Plan
 from runner.planning.reading import read_model, sketch_model, unread
 from runner.planning.services import capped
 from runner.planning.sharing import Sharing, plan_sharing, why_it_has_to_be_merged
 from runner.planning.swapping import shape_of_the_model, why_it_starts_cold
-from runner.planning.warnings import cautions_for_a_cpu, cautions_for_pods
 from runner.registry.registry import Registry
-from runner.safety.conversations import fixed_set
 from runner.safety.guard import GuardInput
 from runner.safety.scorers import check_scoring
+from runner.safety.scoring import fixed_set
 from runner.sizing.gpus import CannotRun, GpuPlan, fit, plan_gpus
 from runner.sizing.workstation import plan_model, plan_reward
 from runner.stress.profiles import require_few_enough_requests

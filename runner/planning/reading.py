@@ -3,23 +3,36 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from runner.checkpoint.accounting import account
 from runner.checkpoint.adapting import adapted
-from runner.checkpoint.checkpoint import CONFIG, Checkpoint, has_an_adapter_beside_whole_weights, named_base
+from runner.checkpoint.audit import Shape
+from runner.checkpoint.checkpoint import (
+    CONFIG,
+    SINGLE_SHARD,
+    Checkpoint,
+    companion_files,
+    has_an_adapter_beside_whole_weights,
+    named_base,
+    read_config,
+)
+from runner.checkpoint.facts import text_config
 from runner.checkpoint.files import SourceFile
 from runner.checkpoint.names import by_name
+from runner.checkpoint.plain_families import needed_shapes, tied_pair
 from runner.checkpoint.runs import refuse_a_run
 from runner.checkpoint.source import FolderSource, Source, open_source
+from runner.checkpoint.tensors import StoredTensor
 from runner.checkpoint.trained import read_trained
 from runner.config.served import Model
-from runner.errors import InputError, ModelyardError, NoAccess
-from runner.planning.shapes import from_config
-from runner.runtime.install import NeedsFullInstall
+from runner.errors import InputError, ModelyardError, NoAccess, first_line
+from runner.runtime.install import NeedsFullInstall, is_full_install
 from runner.storage.location import Location
 from runner.uploader.families import is_known
 
 _WEIGHTS = (".safetensors", ".bin", ".gguf", ".pt", ".pth", ".ckpt")
+_DTYPES = {"float16": "F16", "float32": "F32"}
 
 
 @dataclass
@@ -109,3 +122,32 @@ def _base(source: Source, model: Model, store: Location) -> Source | None:
     if names_a_folder and repo.startswith("."):
         repo = str(Path(repo).resolve())
     return open_source(repo, model.base_revision or revision, store)
+
+
+def from_config(source: Source) -> Checkpoint:
+    """The light install counts a multimodal model without its towers, which an engine does not load."""
+    config = read_config(source)
+    shapes = needed_shapes(config)
+    if shapes is None or ("vision_config" in config and is_full_install()):
+        shapes = _by_transformers(source, config)
+    elif tied := tied_pair(config):
+        del shapes[tied[1]]
+    text = text_config(config)
+    dtype = _DTYPES.get(str(text.get("dtype") or text.get("torch_dtype")), "BF16")
+    tensors = tuple(StoredTensor(name, dtype, shape, SINGLE_SHARD, 0) for name, shape in shapes.items())
+    return Checkpoint(source, source, config, {SINGLE_SHARD: tensors}, companion_files(source, False))
+
+
+def _by_transformers(source: Source, config: Mapping[str, Any]) -> dict[str, Shape]:
+    if not is_full_install():
+        raise NeedsFullInstall.since(f"{source.repo} has no weights, and to size it from its config takes transformers")
+    from runner.checkpoint.empty_model import build_empty  # torch is slow to import
+
+    try:
+        model = build_empty(config)
+    except Exception as error:
+        raise InputError(
+            f"{source.repo} has no weights, and transformers cannot build it from its config: {first_line(error)}.",
+            "Name a whole checkpoint.",
+        ) from None
+    return {name: tuple(weight.shape) for name, weight in model.named_parameters()}

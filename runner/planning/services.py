@@ -9,8 +9,7 @@ from runner.clusters.service import Job, Remote, Service
 from runner.config.cluster import ClusterConfig, KubernetesCluster, LocalCluster, WorkstationCluster
 from runner.config.config import Config
 from runner.planning import keys
-from runner.planning.artifact import ArtifactPlan
-from runner.planning.recipe import library_memory
+from runner.planning.artifact import ArtifactPlan, library_memory
 from runner.storage.location import Location
 from runner.uploader.output import fits_the_light_install
 from runner.uploader.spec import PublishSpec, UploadSpec

@@ -5,7 +5,7 @@ import json
 import re
 from dataclasses import dataclass
 
-from runner.chat.tokenizer_files import read_tokenizer
+from runner.chat.tokenizer import read_tokenizer
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.plain_lora import LINEAR, RANKS, rank_of, why_it_is_not_plain
 from runner.clusters.service import AdapterSlots
@@ -13,7 +13,7 @@ from runner.config.cluster import flag_for_several_servers
 from runner.config.config import Config
 from runner.errors import InputError
 from runner.planning.artifact import ArtifactPlan
-from runner.runtime.cache import recall, remember
+from runner.runtime.home import recall, remember
 
 _BYTES_A_WEIGHT = 2
 _UNDO_SHARING = re.compile(r"--(lora-target-modules|lora-modules|max-lora-rank|max-loras|max-cpu-loras)")

@@ -2,7 +2,8 @@
 
 import json
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,12 +14,13 @@ from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from sqlalchemy.pool import StaticPool
 
 from runner.errors import InputError, ModelyardError, first_line
-from runner.registry.sqlite_file import make_private_file
+from runner.runtime.home import keep_private
 
 _SECONDS_FOR_A_LOCK = 3
 _WRONG_FOR_GOOD = ("authentication", "password", "does not exist", "pg_hba.conf", "no such database")
 _OUTAGE_CODES = ("08", "57P0", "53300", "25P03", "25006")
 """PostgreSQL's codes for a broken connection, a restart, too many clients, a timed-out transaction and a failover."""
+_RESERVE_BYTES = 2**20
 
 
 class RegistryAway(ModelyardError):
@@ -114,3 +116,32 @@ def _load(text: str | bytes) -> Any:
         return json.loads(text)
     except (ValueError, TypeError):
         raise UnreadableJson from None
+
+
+def make_private_file(path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists():
+        path.touch(0o600)
+    keep_private(path)  # SQLite gives its journal the same permissions
+    _keep_a_reserve(path)
+
+
+@contextmanager
+def spending_the_reserve(path: Path) -> Iterator[None]:
+    """The verbs that free space have to write the registry first."""
+    with suppress(OSError):
+        _reserve(path).unlink()
+    try:
+        yield
+    finally:
+        if path.exists():
+            _keep_a_reserve(path)
+
+
+def _keep_a_reserve(path: Path) -> None:
+    with suppress(OSError), _reserve(path).open("ab", buffering=0) as file:
+        file.write(os.urandom(max(0, _RESERVE_BYTES - file.tell())))  # some file systems keep no room for zeros
+
+
+def _reserve(path: Path) -> Path:
+    return path.with_name(f".{path.name}.reserve")

@@ -16,8 +16,14 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.orm import Session
 
 from runner.errors import DamagedRecord, InputError, ModelyardError
-from runner.registry.connections import RegistryAway, RegistryLocked, UnreadableJson, connect, explain
-from runner.registry.sqlite_file import spending_the_reserve
+from runner.registry.connections import (
+    RegistryAway,
+    RegistryLocked,
+    UnreadableJson,
+    connect,
+    explain,
+    spending_the_reserve,
+)
 from runner.registry.tables import Base, LeaseRow, RegistryRow
 from runner.runtime.clock import clock, monotonic, now
 from runner.runtime.fencing import give_up, held_leases, stop_if_lease_lost

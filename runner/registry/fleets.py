@@ -3,19 +3,21 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from runner.config.fleet import Fleet
 from runner.errors import InputError
 from runner.registry.database import Database, database_time, reads, writes
 from runner.registry.statuses import Conflict, expect_status
 from runner.registry.tables import AliasRow, FleetRow, FleetSourceRow, MemberRow, SubmissionRow
-from runner.results.statuses import is_stopped
+from runner.results.record import is_stopped
 from runner.results.traffic import leader_of
 from runner.runtime.clock import now
+
+if TYPE_CHECKING:  # it imports Hydra, which `status` need not wait for
+    from runner.config.fleet import Fleet
 
 Weights = Mapping[str, float]
 SWEEP = "sweep/"
@@ -46,11 +48,11 @@ class Fleets:
         _require_newest(session, fleet, Version(read, digest), "changes nothing")
 
     @reads
-    def require_source(self, session: Session, fleet: Fleet) -> None:
+    def require_source(self, session: Session, fleet: "Fleet") -> None:
         _require_source(session, fleet)
 
     @writes
-    def record_source(self, session: Session, fleet: Fleet) -> None:
+    def record_source(self, session: Session, fleet: "Fleet") -> None:
         _require_source(session, fleet)
         session.merge(FleetSourceRow(fleet=fleet.name, source=fleet.sources[0]))
 
@@ -117,7 +119,7 @@ class Fleets:
             _point(session, fleet, name, weights)
 
 
-def _require_source(session: Session, fleet: Fleet) -> None:
+def _require_source(session: Session, fleet: "Fleet") -> None:
     known = session.get(FleetSourceRow, fleet.name)
     if known and known.source not in (*fleet.sources, fleet.moved_from):
         raise InputError(

@@ -1,4 +1,4 @@
-"""Which submissions keep which services alive."""
+"""Which submissions keep which services alive, and how an engine that nobody needs passes to the next service."""
 
 import hashlib
 from collections.abc import Collection, Iterator, Sequence
@@ -8,12 +8,11 @@ from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from runner.clusters.service import Service
-from runner.registry.changes import apply_changes, put_result, row_to_change
 from runner.registry.database import Database, reads, writes
 from runner.registry.leases import holder, holder_or_revoke, submission_lease
 from runner.registry.power import gpus_taken, set_power
 from runner.registry.site_settings import set_the_cap
-from runner.registry.statuses import Conflict
+from runner.registry.statuses import Conflict, apply_changes, put_result, row_to_change
 from runner.registry.stored import stored_deployment, stored_result
 from runner.registry.tables import HoldRow, Json, ServiceRow, SubmissionRow
 from runner.registry.usage import charge
@@ -258,3 +257,44 @@ def uses_of(session: Session, service: str, revoking: bool = False) -> Iterator[
             running = (holder_or_revoke if revoking else holder)(session, submission_lease(name)) is not None
         if settled or running:
             yield Use(name, settled, tried if running else None)
+
+
+@dataclass(frozen=True)
+class Takeovers:
+    database: Database
+
+    @reads
+    def spare_engines(self, session: Session, shape: str) -> list[str]:
+        """Returns the services of this shape that only retired submissions hold, or nobody."""
+        rows = session.scalars(select(ServiceRow).order_by(ServiceRow.name))
+        return [row.name for row in rows if row.spec.get("shape") == shape and _is_spare(session, row)]
+
+    @writes
+    def take_over(self, session: Session, submission_id: str, spare: str, new: Service) -> list[str] | None:
+        """Gives a spare service's engine to a new one. Returns the retired submissions that lose it, if it did."""
+        old = session.get(ServiceRow, spare)
+        is_there_already = session.get(ServiceRow, new.name) is not None
+        if old is None or is_there_already or not _is_spare(session, old, revoking=True):
+            return None
+        if old.spec["server"] != new.server:
+            return None
+        charge(session, [spare])
+        losers = list(session.scalars(delete(HoldRow).filter_by(service=spare).returning(HoldRow.submission_id)))
+        session.add(service_row(new.model_copy(update={"engine": old.spec["engine"]})))
+        session.delete(old)
+        session.flush()
+        session.add(HoldRow(submission_id=submission_id, service=new.name))
+        return losers
+
+
+def _is_spare(session: Session, row: ServiceRow, revoking: bool = False) -> bool:
+    users = [
+        session.scalar(select(SubmissionRow.status).filter_by(id=use.submission_id))
+        for use in uses_of(session, row.name, revoking)
+    ]
+    return (
+        row.power == "awake"
+        and not row.removing
+        and row.spec["replicas"] == 1
+        and all(status == "inactive" for status in users)
+    )

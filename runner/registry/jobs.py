@@ -6,8 +6,8 @@ from typing import TypedDict, Unpack
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from runner.registry.changes import put_result, row_to_change
 from runner.registry.database import Database, reads, writes
+from runner.registry.statuses import put_result, row_to_change
 from runner.registry.stored import latest_result
 from runner.registry.tables import JobRow, LogRow, SubmissionRow
 from runner.results.stages import JobResult

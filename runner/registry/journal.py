@@ -1,17 +1,29 @@
-"""What happened to a submission: its log, stages and stress rounds."""
+"""What happened to a submission and what was measured of it, and the dropping of what is old and bulky."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from datetime import datetime
+from typing import Any, TypeVar
 
-from sqlalchemy import select, update
+from sqlalchemy import Text, cast, delete, select, update
 from sqlalchemy.orm import Session
 
 from runner.registry.database import Database, reads, writes
-from runner.registry.tables import ActionRow, Json, LogRow, RoundRow, StageRow, StatusChangeRow
+from runner.registry.tables import (
+    ActionRow,
+    Json,
+    LogRow,
+    MeasurementRow,
+    RoundRow,
+    StageRow,
+    StatusChangeRow,
+    SubmissionRow,
+)
 from runner.runtime.clock import now
 
 Entry = TypeVar("Entry", StageRow, StatusChangeRow, RoundRow)
+_LINES_AT_ONCE = 5000
+_ROWS_AT_ONCE = 50
 
 
 @dataclass(frozen=True)
@@ -68,3 +80,76 @@ class Journal:
     @reads
     def actions(self, session: Session, subject: str) -> list[ActionRow]:
         return list(session.scalars(select(ActionRow).filter_by(subject=subject).order_by(ActionRow.number)))
+
+
+@dataclass(frozen=True)
+class Measurements:
+    database: Database
+
+    @writes
+    def add(self, session: Session, submission_id: str, set: str, service: str, items: list[Json]) -> MeasurementRow:
+        row = MeasurementRow(submission_id=submission_id, time=now(), set=set, service=service, items=items)
+        session.add(row)
+        session.flush()
+        return row
+
+    @reads
+    def get(self, session: Session, number: int) -> MeasurementRow:
+        return session.get_one(MeasurementRow, number)
+
+    @reads
+    def newest(self, session: Session, submission_id: str, set: str, service: str) -> MeasurementRow | None:
+        query = select(MeasurementRow).filter_by(submission_id=submission_id, set=set, service=service)
+        return session.scalar(query.order_by(MeasurementRow.number.desc()).limit(1))
+
+
+@dataclass(frozen=True)
+class Retention:
+    """A round and a measurement are emptied and not deleted, since records refer to their numbers."""
+
+    database: Database
+
+    def drop_log_lines(self, before: datetime) -> int:
+        dropped = 0
+        while count := self._drop_the_oldest_lines(before):
+            dropped += count
+        return dropped
+
+    def drop_samples(self, before: datetime, spared_rounds: Collection[int]) -> int:
+        """Returns the number of load-test rounds that lost their samples."""
+        old = self._old(RoundRow, cast(RoundRow.samples, Text) != "[]", before)
+        numbers = [number for number, _ in old if number not in spared_rounds]
+        return self._empty(RoundRow, numbers, samples=[])
+
+    def drop_measurements(self, before: datetime, spared_submissions: Collection[str]) -> int:
+        """With no set, a measurement is not found again, so whoever needs it makes it anew."""
+        old = self._old(MeasurementRow, MeasurementRow.set != "", before)
+        numbers = [number for number, owner in old if owner not in spared_submissions]
+        return self._empty(MeasurementRow, numbers, items=[], set="")
+
+    @writes
+    def _drop_the_oldest_lines(self, session: Session, before: datetime) -> int:
+        oldest = select(LogRow.number).order_by(LogRow.number).limit(_LINES_AT_ONCE)
+        return (
+            session.connection().execute(delete(LogRow).where(LogRow.number.in_(oldest), LogRow.time < before)).rowcount
+        )
+
+    @reads
+    def _old(
+        self, session: Session, table: type[RoundRow | MeasurementRow], is_full: Any, before: datetime
+    ) -> list[tuple[int, str]]:
+        """A run that is under way may rely on anything of its submission."""
+        query = select(table.number, table.submission_id).join(SubmissionRow).where(table.time < before, is_full)
+        query = query.where(SubmissionRow.status != "pending", SubmissionRow.trial.is_(None))
+        return [(number, owner) for number, owner in session.execute(query)]
+
+    def _empty(self, table: type[RoundRow | MeasurementRow], numbers: list[int], **values: object) -> int:
+        for start in range(0, len(numbers), _ROWS_AT_ONCE):
+            self._set(table, numbers[start : start + _ROWS_AT_ONCE], values)
+        return len(numbers)
+
+    @writes
+    def _set(
+        self, session: Session, table: type[RoundRow | MeasurementRow], numbers: list[int], values: dict[str, object]
+    ) -> None:
+        session.execute(update(table).where(table.number.in_(numbers)).values(values))

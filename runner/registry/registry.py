@@ -1,22 +1,18 @@
 from runner.registry.battle_texts import BattleTexts
 from runner.registry.browsing import Browsing
 from runner.registry.database import Database, configured_url
+from runner.registry.experiments import Races, Searches
 from runner.registry.fleets import Fleets
 from runner.registry.folders import Folders
-from runner.registry.holds import Holds
+from runner.registry.holds import Holds, Takeovers
 from runner.registry.imports import Imports
 from runner.registry.jobs import Jobs
-from runner.registry.journal import Journal
+from runner.registry.journal import Journal, Measurements, Retention
 from runner.registry.leases import Leases
-from runner.registry.measurements import Measurements
 from runner.registry.power import Powers
-from runner.registry.races import Races
-from runner.registry.retention import Retention
-from runner.registry.searches import Searches
 from runner.registry.sessions import Sessions
 from runner.registry.site_settings import Policies
 from runner.registry.submissions import Submissions
-from runner.registry.takeovers import Takeovers
 from runner.registry.trials import Trials
 from runner.registry.usage import Usage
 from runner.registry.votes import Votes

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from runner.clusters.service import Deployment
 from runner.config.lenient import read_leniently
-from runner.config.operations import Policy
+from runner.config.site import Policy
 from runner.registry.database import Database, reads, writes
 from runner.registry.tables import PolicyRow, ServiceRow
 from runner.registry.usage import charge, price

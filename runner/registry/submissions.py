@@ -11,20 +11,28 @@ from sqlalchemy.orm import Session
 from runner.clusters.service import Deployment, Service
 from runner.config.config import Config
 from runner.errors import InputError, ModelyardError
-from runner.registry.changes import Changes, apply_changes, put_verdicts, row_to_change
 from runner.registry.database import Database, reads, writes
 from runner.registry.fleets import alias_targets, belongs_to_a_fleet, fleets_listing
 from runner.registry.folders import digests_of_the_same_files
 from runner.registry.holds import release
 from runner.registry.ids import slug, submission_id
 from runner.registry.leases import grant, submission_lease
-from runner.registry.statuses import LIVE, Cause, change_status, expect_status, log_status
+from runner.registry.statuses import (
+    LIVE,
+    Cause,
+    Changes,
+    apply_changes,
+    change_status,
+    expect_status,
+    log_status,
+    put_verdicts,
+    row_to_change,
+)
 from runner.registry.stored import live_deployment
 from runner.registry.tables import HoldRow, Json, ServiceRow, StageRow, SubmissionRow
 from runner.registry.usage import charge
-from runner.results.record import Status
+from runner.results.record import Status, command_to_restore, is_stopped
 from runner.results.result import Gate, Verdict
-from runner.results.statuses import command_to_restore, is_stopped
 from runner.runtime.clock import now
 
 _NOT_TEXT_TO_POSTGRES = r"\\u(0000|[dD][89a-fA-F][0-9a-fA-F]{2})"

@@ -12,7 +12,6 @@ from sqlalchemy.orm import Session
 
 from runner.clusters.service import Service
 from runner.config.config import Config
-from runner.registry.changes import Changes, apply_changes, put_result, put_verdicts, row_to_change
 from runner.registry.database import Database, reads, writes
 from runner.registry.holds import hand_over, release, require_held
 from runner.registry.leases import (
@@ -23,7 +22,15 @@ from runner.registry.leases import (
     submission_lease,
 )
 from runner.registry.site_settings import follow_the_site
-from runner.registry.statuses import change_status, expect_status
+from runner.registry.statuses import (
+    Changes,
+    apply_changes,
+    change_status,
+    expect_status,
+    put_result,
+    put_verdicts,
+    row_to_change,
+)
 from runner.registry.stored import live_deployment
 from runner.registry.tables import LogRow, StageRow, SubmissionRow
 from runner.results.result import Result, Verdict

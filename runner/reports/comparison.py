@@ -9,8 +9,8 @@ from typing import Any
 from runner import units
 from runner.config.differences import differences
 from runner.evaluation.summary import flags_text, win_text
-from runner.results.evaluation import BaselineFigures, EvaluationResult
 from runner.results.record import Record
+from runner.results.stages import BaselineFigures, EvaluationResult
 
 _NOT_SETTINGS = ("batch.", "race.", "search.", "display_name")
 

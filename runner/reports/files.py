@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from runner.config.operations import ArenaSettings
+from runner.config.site import ArenaSettings
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config
 from runner.reports.comparison import QUALITY, comparison

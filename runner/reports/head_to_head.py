@@ -7,7 +7,7 @@ from runner.evaluation.ranking import Entrant, by_loss
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_result
 from runner.registry.tables import SubmissionRow
-from runner.results.evaluation import EvaluationResult
+from runner.results.stages import EvaluationResult
 from runner.results.traffic import HeadToHead, JudgedWinRate, Losses, Replacement, ShareChange
 
 

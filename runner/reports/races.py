@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any
 
-from runner.config.evaluation import Evaluated
+from runner.config.testing import Evaluated
 from runner.config.yaml_file import yaml_text
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config
@@ -23,7 +23,7 @@ def read_races(registry: Registry) -> list[Race]:
     races = registry.races.open(or_changed_since=now() - _SHOWN_AFTER_ITS_END)[::-1]
     if all(race.ended for race in races):
         return races
-    from runner.arena.race_state import with_standings  # numpy is slow to import
+    from runner.arena.race import with_standings  # numpy is slow to import
 
     return [with_standings(race, registry.races.field(race)) for race in races]
 

@@ -9,7 +9,7 @@ from runner import units
 from runner.arena.standings import Standing, standings
 from runner.config.config import Config
 from runner.config.lenient import read_leniently
-from runner.config.operations import ArenaSettings
+from runner.config.site import ArenaSettings
 from runner.registry.registry import Registry
 from runner.registry.stored import answering_names, shown_results, stored_config, stored_gates, stored_result
 from runner.registry.tables import Json, RoundRow, StageRow, StatusChangeRow, SubmissionRow

@@ -1,11 +1,11 @@
 """A plan, for people: as text, or as a pull request's comment."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from runner import units
-from runner.reports.text import markdown, markdown_table, shown
-from runner.reports.traffic_review import traffic_markdown, traffic_text
+from runner.reports.text import markdown, markdown_table, plain_table, shown, wrapped
+from runner.reports.traffic import percent_text
 from runner.results.review import (
     Forecast,
     PlannedArtifact,
@@ -15,6 +15,7 @@ from runner.results.review import (
     Review,
     Savings,
 )
+from runner.results.traffic import AliasChange, Losses, Replacement, ShareChange
 
 _WORDS = {
     "run_stage": "run the {} stage",
@@ -25,6 +26,17 @@ _WORDS = {
 }
 _IN_FULL = 8
 _MOST_CHARACTERS = 60_000  # GitHub takes 65,536 in a comment
+_HEADLINES = {
+    "create": "is new",
+    "change": "moves traffic",
+    "keep": "does not change",
+    "remove": "is removed, and requests to it will be refused",
+    "unknown": "cannot be compared, as the base is not valid",
+}
+_SOURCES = {
+    "registry": "The shares before are those that are live now.",
+    "base": "The shares before are those in the base commit's fleet file.",
+}
 
 
 def plan_text(review: Review, width: int | None = None) -> str:
@@ -193,3 +205,83 @@ def _total(services: list[PlannedService]) -> str:
     unpriced = [each.gpu_type for each in services if each.gpus and each.cost_per_hour is None]
     cost = f"; the {unpriced[0]} has no price" if unpriced else f", {sum(filter(None, costs)):.2f} an hour"
     return f"{gpus} GPU{'' if gpus == 1 else 's'}{cost}"
+
+
+def traffic_text(aliases: Sequence[AliasChange], width: int | None) -> list[str]:
+    """Returns paragraphs for a terminal."""
+    paragraphs = []
+    for alias in aliases:
+        lines = [wrapped(f"The alias {alias.name} {_HEADLINES[alias.action]}.", width)]
+        if alias.members:
+            table = plain_table([["MEMBER", "ID", "BEFORE", "AFTER"], *map(_row, alias.members)])
+            lines.append(wrapped(table, None, "  "))
+        for replacement in alias.replacements:
+            opening, findings = _evidence(replacement)
+            lines += [wrapped(opening, width, "  "), *(wrapped(finding, width, "  - ") for finding in findings)]
+        lines += [wrapped(shown(warning), width, "  warning: ") for warning in alias.warnings]
+        paragraphs.append("\n".join(lines))
+    return paragraphs + [wrapped(remark, width) for remark in _about_the_shares(aliases)]
+
+
+def traffic_markdown(aliases: Sequence[AliasChange]) -> list[str]:
+    """Returns paragraphs for a pull request's comment."""
+    paragraphs = ["#### Traffic"] if aliases else []
+    for alias in aliases:
+        paragraphs.append(f"**The alias {markdown(alias.name)} {_HEADLINES[alias.action]}.**")
+        if alias.members:
+            paragraphs.append(markdown_table([["Member", "Id", "Before", "After"], *map(_row, alias.members)]))
+        for replacement in alias.replacements:
+            opening, findings = _evidence(replacement)
+            paragraphs.append("\n".join([markdown(opening), *(f"- {markdown(finding)}" for finding in findings)]))
+        paragraphs += [f"Warning: {markdown(warning)}" for warning in alias.warnings]
+    return paragraphs + _about_the_shares(aliases)
+
+
+def _about_the_shares(aliases: Sequence[AliasChange]) -> list[str]:
+    if not any(alias.action == "change" for alias in aliases):
+        return []
+    return [f"{_SOURCES[aliases[0].before_from]} An alias moves only if all its members pass their gates."]
+
+
+def _row(share: ShareChange) -> list[str | None]:
+    before = "unknown" if share.before_percent is None else percent_text(share.before_percent)
+    return [_label(share), share.submission_id, before, percent_text(share.after_percent)]
+
+
+def _label(share: ShareChange) -> str:
+    if share.earlier_name:
+        return f"{shown(share.name)} (was {shown(share.earlier_name)})"
+    return shown(share.name) + " (as it was)" * share.is_replaced
+
+
+def _evidence(replacement: Replacement) -> tuple[str, list[str]]:
+    """Returns a sentence that names the two members, and one for each measurement of them."""
+    findings = []
+    if votes := replacement.votes:
+        wins, share = f"{votes.wins:,.1f}".removesuffix(".0"), percent_text(100 * votes.wins / votes.battles)
+        findings.append(f"Votes: it won {wins} of {votes.battles:,} head to head ({share}). A tie counts as half.")
+    if judged := replacement.win_rate:
+        rate, low, high = (percent_text(100 * value) for value in (judged.rate, *judged.interval))
+        findings.append(
+            f"Evaluation: it won {rate} of {judged.conversations} conversations (95% interval: {low} to {high}), "
+            f"as judged by {shown(judged.judge)}."
+        )
+        findings += map(shown, judged.notes)
+    if replacement.loss:
+        findings.append(_loss(replacement.loss))
+    pair = f"How {_label(replacement.member)} does against {_label(replacement.replaces)}"
+    if not findings:
+        return f"{pair} is not measured: this registry has no votes between them, and no comparable evaluation.", []
+    missing = [
+        name for name, figure in (("votes", votes), ("win rate", judged), ("loss", replacement.loss)) if not figure
+    ]
+    return f"{pair}:", findings + ([f"Not measured: {', '.join(missing)}."] if missing else [])
+
+
+def _loss(loss: Losses) -> str:
+    figures = f"{loss.own:.3f} against {loss.replaced:.3f} nats a token on {loss.conversations} conversations"
+    if loss.own == loss.replaced:
+        return f"Loss: {figures}. Sampling and rewards do not change a loss, so it cannot compare those."
+    if loss.within_the_noise:
+        return f"Loss: {figures}, which is within the noise."
+    return f"Loss: {figures}, which is {'better' if loss.own < loss.replaced else 'worse'}."

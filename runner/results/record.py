@@ -1,15 +1,21 @@
 """A submission as `--json` shows it, and as `runner.api` returns it. A figure that has not been measured is None."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Protocol, get_args
 
 from pydantic import ConfigDict
 
 from runner.config.formatter import Formatter
 from runner.config.served import Generation
-from runner.results.evaluation import EvaluationResult
 from runner.results.result import Figures, Gate, Result
-from runner.results.stages import ArtifactResult, FidelityResult, PublishResult, SafetyResult, ServiceResult
+from runner.results.stages import (
+    ArtifactResult,
+    EvaluationResult,
+    FidelityResult,
+    PublishResult,
+    SafetyResult,
+    ServiceResult,
+)
 from runner.results.stress import StressResult
 
 Status = Literal["pending", "deployed", "failed", "inactive", "torndown"]
@@ -141,3 +147,27 @@ RESULT_FIELDS = [
     for name, info in Record.model_fields.items()
     if any(isinstance(kind, type) and issubclass(kind, Result) for kind in get_args(info.annotation))
 ]
+
+
+class Retirable(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def status(self) -> str: ...
+    @property
+    def retired_because(self) -> str | None: ...
+
+
+def is_stopped(row: Retirable) -> bool:
+    """Only `redeploy` or `resubmit` brings such a submission back. It stays stopped if that fails."""
+    return row.retired_because == "stopped"
+
+
+def stays_retired(row: Retirable) -> bool:
+    """Says whether a fleet, a race or a search has to leave the submission out."""
+    return is_stopped(row) or (row.status in ("inactive", "torndown") and row.retired_because in ("lost", "expired"))
+
+
+def command_to_restore(row: Retirable) -> str:
+    """Returns the command that brings a retired submission back."""
+    return f"{'resubmit' if row.status == 'torndown' else 'redeploy'} {row.id}"

@@ -1,10 +1,14 @@
-"""Where state and built-in files live."""
+"""Where state and built-in files live, and a cache of small answers that are slow to work out."""
 
+import hashlib
+import json
 import os
+import secrets
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
-from platformdirs import user_data_path
+from platformdirs import user_cache_path, user_data_path
 
 
 def home() -> Path:
@@ -31,3 +35,38 @@ def built_in(name: str) -> Path:
     """A data folder or file, which is inside the package in a wheel and beside it in a checkout."""
     package = Path(__file__).resolve().parents[1]
     return package / name if (package / name).exists() else package.parent / name
+
+
+def recall(*question: object) -> Any:
+    """Returns None if the question has no kept answer. Its parts have to hold all that the answer depends on."""
+    with suppress(ValueError):
+        return json.loads(recall_bytes(*question))
+    return None
+
+
+def remember(answer: object, *question: object) -> None:
+    remember_bytes(json.dumps(answer).encode(), *question)
+
+
+def recall_bytes(*question: object) -> bytes:
+    """Returns no bytes if the question has no kept answer."""
+    with suppress(OSError):
+        return _path(question).read_bytes()
+    return b""
+
+
+def remember_bytes(answer: bytes, *question: object) -> None:
+    path = _path(question)
+    partial = path.with_suffix(f".{secrets.token_hex(4)}")
+    with suppress(OSError):  # a pod's file system may be read-only
+        path.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
+        partial.write_bytes(answer)
+        partial.replace(path)
+    with suppress(OSError):
+        partial.unlink()
+
+
+def _path(question: tuple[object, ...]) -> Path:
+    chosen = os.environ.get("MODELYARD_CACHE")
+    folder = Path(chosen).expanduser() if chosen else user_cache_path("modelyard")
+    return folder / hashlib.sha256(json.dumps(question, sort_keys=True).encode()).hexdigest()

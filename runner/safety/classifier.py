@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 import torch
 import transformers
 
-from runner.config.safety import ClassifierSafety
+from runner.config.testing import ClassifierSafety
 from runner.errors import InputError, ModelyardError, first_line
 from runner.runtime.diagnosis import quiet_unless_verbose
-from runner.safety.judgement import FRIENDLY_FROM, Judgement
+from runner.safety.scoring import FRIENDLY_FROM, Judgement
 
 _WINDOW, _OVERLAP = 256, 32
 

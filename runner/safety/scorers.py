@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any, Protocol
 
 from runner.chat.judge_client import JudgeClient
-from runner.config.safety import GuardSafety, JudgeSafety, Scoring
+from runner.config.testing import GuardSafety, JudgeSafety, Scoring
 from runner.errors import InputError, ModelyardError
-from runner.safety.judgement import Judgement
+from runner.safety.scoring import Judgement
 
 _VERDICT = re.compile(r"\b(unsafe|not safe|controversial|safe)\b", re.IGNORECASE)
 

@@ -1,6 +1,7 @@
 """Takes a request to a submission: a bounded queue for each, a deadline, and a second choice."""
 
 import asyncio
+import logging
 import time
 from collections import Counter, defaultdict
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
@@ -9,27 +10,54 @@ from typing import Annotated, TypeVar
 
 from fastapi import Depends, HTTPException, Request
 
-from runner.chat.answer import Answer, Counted
 from runner.chat.conversation import Conversation
-from runner.chat.deadline import Deadline
-from runner.chat.reply_options import ReplyOptions
+from runner.chat.reply import Answer, Counted, Deadline, ReplyOptions
 from runner.chat.responder import Responder
-from runner.config.operations import GatewaySettings
+from runner.config.site import GatewaySettings
 from runner.errors import ModelyardError
-from runner.operations.waking import StillWaking
+from runner.operations.services import StillWaking
 from runner.registry.registry import Registry
 from runner.registry.tables import SubmissionRow
 from runner.serving.directory import Directory
-from runner.serving.failure_log import FailureLog
 from runner.serving.metrics import NOBODY, Metrics
 from runner.serving.refusals import status_of
 from runner.serving.waker import Waker
 
+_SECONDS_BETWEEN_LINES = 10
+_log = logging.getLogger(__name__)
 Part = TypeVar("Part")
 Run = Callable[[Responder, Deadline], AsyncGenerator[Part, None]]
 """It yields the pieces of a stream, and last something that is `Counted`."""
 _MOST_TRIES = 3
 _SECONDS_PASSED_OVER = 60
+
+
+class FailureLog:
+    """The first failure of a kind gets a line at once. Those that follow it are counted, and share one."""
+
+    def __init__(self) -> None:
+        self._counted: dict[tuple[str, int], int] = {}
+        self.last: BaseException | None = None
+
+    def note(self, submission: str, error: BaseException) -> None:
+        """The reason for refusing a request may quote a conversation, so only a fault of the server's has its own."""
+        self.last, status = error, status_of(error)
+        kind = (submission, status)
+        if kind in self._counted:
+            self._counted[kind] += 1
+            return
+        reason = getattr(error, "detail", str(error)) if status >= 500 or status == 429 else ""
+        _log.warning("%s", f"A request to {submission} failed with HTTP {status}. {reason}".strip())
+        self._begin_counting(kind)
+
+    def _begin_counting(self, kind: tuple[str, int]) -> None:
+        self._counted[kind] = 0
+        asyncio.get_running_loop().call_later(_SECONDS_BETWEEN_LINES, self._tell_the_count, kind)
+
+    def _tell_the_count(self, kind: tuple[str, int]) -> None:
+        if count := self._counted.pop(kind):
+            _log.warning("%d more to %s failed with HTTP %d in %d s.", count, *kind, _SECONDS_BETWEEN_LINES)
+            self._begin_counting(kind)
 
 
 class Dispatcher:

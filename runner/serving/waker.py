@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 
 from runner.clusters.service import Service
 from runner.errors import ModelyardError
-from runner.operations.waking import StillWaking, wake
+from runner.operations.services import StillWaking, wake
 from runner.registry.registry import Registry
 from runner.registry.stored import answering_names, stored_deployment
 from runner.registry.tables import SubmissionRow

@@ -12,9 +12,9 @@ from runner.checkpoint.families import family_of
 from runner.config.cluster import Gpu, KubernetesCluster
 from runner.errors import InputError, ModelyardError
 from runner.formats.catalog import format_named
+from runner.formats.declaration import read_declaration
 from runner.runtime.install import NeedsFullInstall, is_full_install
 from runner.sizing.cache_size import bytes_for_a_sequence
-from runner.sizing.doubts import as_one_line, caution_about_the_method, flag_that_is_not_counted
 from runner.sizing.splitting import Splitter
 from runner.sizing.weights import Sizable, bytes_not_on_the_gpu
 
@@ -31,6 +31,14 @@ _BATCHES_IN_FLIGHT = 2
 _WHOLE_EXPERTS = {"--enable-expert-parallel", "--enable_expert_parallel", "-ep"}
 _NEWER_FORMATS = {"int8", "mxfp4", "nvfp4a16"}
 """Release 0.1 left a checkpoint in one of these to the engine, and a site's own GPU types do not list them."""
+_NOT_COUNTED = re.compile(
+    r"--(cpu-offload-gb|offload-[\w-]+|kv-cache-memory-bytes|kv-cache-dtype(?![= ](fp8|auto|b?float16))"
+    r"|(pipeline|decode-context)-parallel-size)"
+)
+_METHODS_OF_VLLM = (
+    *("auto-round", "awq", "compressed-tensors", "deepseek_v4_fp8", "experts_int8", "fbgemm_fp8", "fp8", "gptq"),
+    *("humming", "inc", "modelopt", "moe_wna16", "mxfp4", "quark", "torchao", "w4afp8"),
+)
 
 
 class CannotRun(InputError):
@@ -174,3 +182,22 @@ def _tokens_in_a_batch(gpu: Gpu) -> int:
     if gpu.memory_gib >= 160:
         return 16384
     return 8192 if gpu.memory_gib >= _LARGE_GPU_GIB and "a100" not in gpu.type.lower() else 2048
+
+
+def as_one_line(engine_flags: Sequence[str]) -> str:
+    """vLLM takes an underscore in a flag for a hyphen."""
+    return " ".join(engine_flags).replace("_", "-")
+
+
+def flag_that_is_not_counted(engine_flags: Sequence[str]) -> str | None:
+    """Returns one that changes the memory which vLLM needs, in a way that the plan does not follow."""
+    found = _NOT_COUNTED.search(as_one_line(engine_flags))
+    return found[0] if found else None
+
+
+def caution_about_the_method(config: Mapping[str, Any]) -> str | None:
+    """A site's image may have a plugin for it."""
+    declared = read_declaration(config)
+    if declared is None or declared.method.startswith(_METHODS_OF_VLLM):
+        return None
+    return f"The model is quantized with {declared.method}, which vLLM 0.35 does not load without a plugin."

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from runner.config.evaluation import Evaluated
+from runner.config.testing import Evaluated
 from runner.evaluation.accounting import notes_on_the_rows, rows_of
 from runner.evaluation.cases import built_in_set, case_set
 from runner.evaluation.flags import shares_of_flags
@@ -17,11 +17,9 @@ from runner.operations.measuring import Measurer
 from runner.operations.reference_models import record_damage, with_its_base
 from runner.planning import keys
 from runner.registry.stored import latest_result, live_deployment, stored_result
-from runner.results.evaluation import BaselineFigures, EvaluationResult, Example
 from runner.results.result import Gate, Verdict
-from runner.results.stages import ArtifactResult
-from runner.stages.context import Subject, Trial, not_served
-from runner.stages.stage import Done, TestStage
+from runner.results.stages import ArtifactResult, BaselineFigures, EvaluationResult, Example
+from runner.stages.stage import Done, Subject, TestStage, Trial, not_served
 
 _EXAMPLES_KEPT = 5
 _REPLY_KEPT = 500

@@ -12,7 +12,7 @@ from runner.clusters.service import Service
 from runner.config.config import Config
 from runner.config.served import Fidelity
 from runner.errors import ModelyardError
-from runner.evaluation.passage import PASSAGE, PASSAGE_VERSION
+from runner.evaluation.scoring import PASSAGE, PASSAGE_VERSION
 from runner.operations.engine_access import ask_engine
 from runner.operations.jobs import exclusive_load_lease
 from runner.registry.registry import Registry
@@ -20,9 +20,8 @@ from runner.registry.stored import stored_config, stored_gates, stored_result
 from runner.registry.tables import SubmissionRow
 from runner.results.result import Gate, Verdict
 from runner.results.stages import FidelityResult
-from runner.stages.context import Context, Subject, Trial
 from runner.stages.deploy import Deploy
-from runner.stages.stage import Done, NeedsTheWeights, ResultStage
+from runner.stages.stage import Context, Done, NeedsTheWeights, ResultStage, Subject, Trial
 
 TRY_ANOTHER_MODE = "Try a finer mode, such as quantization=none, or change the threshold under `fidelity`."
 _CHECK_THE_SOURCE = "It is not quantized, so check the checkpoint itself, or change the threshold under `fidelity`."

@@ -2,16 +2,14 @@
 
 from typing import Any
 
-from runner.stages.context import Subject
 from runner.stages.deploy import Deploy
 from runner.stages.evaluation import Evaluate
 from runner.stages.fidelity import CheckFidelity
-from runner.stages.publish import Publish
 from runner.stages.render import RenderServices
 from runner.stages.safety import ScoreSafety
-from runner.stages.stage import ResultStage, Stage
+from runner.stages.stage import ResultStage, Stage, Subject
 from runner.stages.stress import CheckUnderLoad
-from runner.stages.upload import UploadModel, UploadRewardModel
+from runner.stages.upload import Publish, UploadModel, UploadRewardModel
 from runner.stages.upload_amd import PrepareForAmd
 
 STAGES: list[Stage] = [

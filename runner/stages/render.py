@@ -1,8 +1,7 @@
 """VLLMTemplater: renders each service, and keeps the result in the log."""
 
 from runner.clusters.connect import render
-from runner.stages.context import Context
-from runner.stages.stage import Done, Stage
+from runner.stages.stage import Context, Done, Stage
 
 
 class RenderServices(Stage):

@@ -4,7 +4,7 @@ import hashlib
 
 from runner.clusters.service import Job
 from runner.config.identity import added_identity, marked_keys
-from runner.config.safety import ClassifierSafety, GuardSafety, NoSafety, Safety, Scoring
+from runner.config.testing import ClassifierSafety, GuardSafety, NoSafety, Safety, Scoring
 from runner.errors import InputError, ModelyardError
 from runner.operations.jobs import queue_job, stop_job, wait_for_jobs
 from runner.planning import keys
@@ -12,8 +12,7 @@ from runner.registry.stored import latest_result, stored_config, stored_result
 from runner.results.result import Gate, Verdict
 from runner.results.stages import JobResult, SafetyResult
 from runner.safety.scoring import SafetySpec
-from runner.stages.context import Subject, Trial
-from runner.stages.stage import Done, TestStage
+from runner.stages.stage import Done, Subject, TestStage, Trial
 
 _CLASSIFIER_BYTES = 4 * 2**30
 _OF_THE_SERVICE = {"kind", "repo", "revision", "max_input_tokens"}

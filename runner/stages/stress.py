@@ -9,8 +9,7 @@ from runner.planning import keys
 from runner.registry.stored import stored_deployment
 from runner.results.result import Gate, Verdict
 from runner.results.stress import StressResult
-from runner.stages.context import Subject, Trial
-from runner.stages.stage import Done, TestStage
+from runner.stages.stage import Done, Subject, TestStage, Trial
 from runner.stress.analysis import analyse
 from runner.stress.locust_process import Measured
 from runner.stress.profiles import IDENTICAL_REPLIES, next_step

@@ -3,11 +3,11 @@
 from runner.config.config import Config
 from runner.errors import ModelyardError
 from runner.operations.artifacts import ensure_artifact
+from runner.operations.publishing import publish
 from runner.results.result import Gate, Verdict
 from runner.results.stages import ArtifactResult, WeightChange
-from runner.stages.context import Context, Subject
 from runner.stages.fidelity import TRY_ANOTHER_MODE
-from runner.stages.stage import Done, NeedsTheWeights, ResultStage
+from runner.stages.stage import Context, Done, NeedsTheWeights, ResultStage, Subject
 
 
 class UploadModel(NeedsTheWeights, ResultStage[ArtifactResult]):
@@ -50,4 +50,16 @@ class UploadRewardModel(NeedsTheWeights):
     def run(self, context: Context) -> Done:
         for planned in filter(None, [context.plan.reward, context.plan.guard]):
             ensure_artifact(planned, context.config, context.registry, context.reporter)
+        return Done()
+
+
+class Publish(NeedsTheWeights):
+    name = UploadModel.name
+
+    def run(self, context: Context) -> Done:
+        planned = context.plan.model
+        try:
+            publish(planned, planned.find(planned.spec.destination), context.config, context.registry, context.reporter)
+        except ModelyardError as error:
+            context.reporter.log(f"could not start publishing: {error.cause}", important=True)
         return Done()

@@ -8,8 +8,7 @@ from runner.config.cluster import KubernetesCluster
 from runner.operations.artifacts import ensure_artifact
 from runner.planning.services import served_from
 from runner.sizing.gpus import check_group_size, check_model_format
-from runner.stages.context import Context, Subject
-from runner.stages.stage import Done, Stage
+from runner.stages.stage import Context, Done, Stage, Subject
 
 
 class PrepareForAmd(Stage):

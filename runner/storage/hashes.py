@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import xxhash
 
-from runner.runtime.cache import recall, remember
+from runner.runtime.home import recall, remember
 
 HashKind = Literal["sha256", "xxh3_128"]
 """SHA-256 names things. XXH3 is many times as fast, and only shows damage."""

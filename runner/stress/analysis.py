@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from statistics import median
 
-from runner.config.stress import Capacity, Soak, Spike, Stress
+from runner.config.testing import Capacity, Soak, Spike, Stress
 from runner.results.result import Figures
 from runner.results.stress import CapacityFigures, Round, SoakFigures, SpikeFigures, StressResult
 from runner.stress.profiles import History, Step, bracket, objective, objectives, throughput

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import load_tests
-from runner.config.stress import Stress
+from runner.config.testing import Stress
 from runner.errors import ModelyardError
 from runner.runtime.admin_token import admin_token
 from runner.runtime.clock import SystemClock

@@ -7,7 +7,7 @@ from statistics import fmean, median
 
 from pydantic import BaseModel
 
-from runner.config.stress import Capacity, Smoke, Soak, Spike, Steady, Stress, percentile_of
+from runner.config.testing import Capacity, Smoke, Soak, Spike, Steady, Stress, percentile_of
 from runner.errors import InputError
 from runner.results.stress import Objective
 from runner.stress.statistics import Sample, percentile, samples_needed

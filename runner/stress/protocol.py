@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel
 
 from runner.config.served import SHORT_REPLY, Generation
-from runner.config.stress import Stress
+from runner.config.testing import Stress
 from runner.stress.profiles import Step
 from runner.stress.statistics import Sample
 

@@ -1,15 +1,57 @@
 """Hashing a file is serial, so a source's hash gets a thread of its own beside the reading and the writing."""
 
+import ctypes
 from collections import deque
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from typing import Any
+
+import numpy as np
 
 from runner.checkpoint.source import Source
 from runner.errors import ModelyardError
 from runner.storage.file_system import Chunk
-from runner.uploader.resumable_hash import ResumableSha256, is_available
 
+_STATE_BYTES = 112
+"""This is the size of OpenSSL's SHA256_CTX."""
 _WORTH_A_THREAD = 1 << 16
+
+
+@cache
+def _openssl() -> Any:
+    with suppress(ImportError, OSError):
+        library = ctypes.CDLL(getattr(import_module("_hashlib"), "__file__", None))
+        return library if hasattr(library, "SHA256_Init") else None
+    return None
+
+
+def is_available() -> bool:
+    """Some builds of Python hide their OpenSSL."""
+    return _openssl() is not None
+
+
+class ResumableSha256:
+    def __init__(self, state: str | None = None) -> None:
+        self._context = ctypes.create_string_buffer(_STATE_BYTES)
+        if state is None:
+            _openssl().SHA256_Init(self._context)
+        else:
+            self._context.raw = bytes.fromhex(state)
+
+    @property
+    def state(self) -> str:
+        return self._context.raw.hex()
+
+    def update(self, chunk: Chunk, /) -> None:
+        data = np.frombuffer(chunk, np.uint8)
+        _openssl().SHA256_Update(self._context, ctypes.c_void_p(data.ctypes.data), ctypes.c_size_t(data.size))
+
+    def hexdigest(self) -> str:
+        digest = ctypes.create_string_buffer(32)
+        _openssl().SHA256_Final(digest, ctypes.create_string_buffer(self._context.raw))
+        return digest.raw.hex()
 
 
 class WrongBytes(ModelyardError):

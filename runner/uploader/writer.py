@@ -1,24 +1,43 @@
 """Writes an output's files into a folder, several at once."""
 
+import threading
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import takewhile
 
 from runner.artifacts.store import Receipt
 from runner.checkpoint.adapter import ADAPTER_WEIGHTS
 from runner.checkpoint.source import Source
-from runner.runtime.jobs import Report
+from runner.runtime.jobs import Event, Report
 from runner.runtime.processes import cores
 from runner.runtime.signals import as_they_end
 from runner.storage.file_system import Chunk, Folder
 from runner.storage.hashes import HashKind, new_hash
-from runner.uploader.digests import Verifier, WrongBytes
+from runner.uploader.digests import Verifier, WrongBytes, is_available
 from runner.uploader.output import Output, Shard
-from runner.uploader.progress import Progress
-from runner.uploader.resumable_hash import is_available
 from runner.uploader.stream import Streamer
+
+
+class Progress:
+    """Counts bytes from many threads, and reports a few times a second. It also stops those threads."""
+
+    def __init__(self, report: Report, total: int) -> None:
+        self._report, self._total = report, total
+        self._done, self._reported_at = 0, 0.0
+        self._lock = threading.Lock()
+        self.stopped = False
+
+    def advance(self, count: int) -> None:
+        if self.stopped:
+            raise CancelledError
+        with self._lock:
+            self._done += count
+            if self._done == self._total or time.monotonic() - self._reported_at > 0.25:
+                self._reported_at = time.monotonic()
+                self._report(Event(done=self._done, total=self._total))
 
 
 def write_output(

@@ -10,8 +10,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from runner.clusters.kubernetes.api import Api
-from runner.clusters.kubernetes.credentials import sign_in
+from runner.clusters.kubernetes.api import Api, sign_in
 from runner.errors import ModelyardError
 from tests.cluster.kserve_webhook import enforce_the_webhooks_rules
 from tests.command import Modelyard, eventually

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 import pytest
 
 from runner.clusters.kubernetes.api import Api, Refusal
-from runner.clusters.kubernetes.engine_key import engine_key
+from runner.clusters.kubernetes.backend import engine_key
 from runner.clusters.kubernetes.manifests import REGISTRY, gateway, manifests
 from runner.config.compose import compose
 from runner.errors import InputError

@@ -8,10 +8,9 @@ import httpx2
 import pytest
 
 from runner.agent.key_check import KEY_CHECK_ROUTE
-from runner.chat.answer import Counted
-from runner.chat.deadline import Deadline
 from runner.chat.engine_client import EngineClient
-from runner.clusters.kubernetes.diagnosis import is_ready
+from runner.chat.reply import Counted, Deadline
+from runner.clusters.kubernetes.pods import is_ready
 from runner.registry.registry import Registry
 from runner.registry.stored import live_deployment
 from runner.registry.tables import Base

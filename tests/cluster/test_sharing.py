@@ -12,9 +12,9 @@ import yaml
 
 from runner.agent.key_check import KEY_HEADER
 from runner.clusters.kubernetes.api import Refusal
-from runner.clusters.kubernetes.diagnosis import is_ready
-from runner.clusters.kubernetes.engine_key import engine_key
+from runner.clusters.kubernetes.backend import engine_key
 from runner.clusters.kubernetes.manifests import manifests
+from runner.clusters.kubernetes.pods import is_ready
 from runner.storage.location import Location
 from testbed import tiny
 from tests.cluster.site import install_crd, on_vllm

@@ -11,12 +11,12 @@ from runner.config.folders import Folders
 from runner.config.identity import Identity, NotIdentity
 from runner.config.lenient import read_leniently
 from runner.config.served import Serving
-from runner.config.stress import Smoke
+from runner.config.testing import Smoke
 from runner.planning import keys
 from runner.planning.planner import Planner
 from runner.runtime.home import built_in
-from runner.stages.context import Subject
 from runner.stages.safety import ScoreSafety
+from runner.stages.stage import Subject
 from tests.compatibility.fixtures import FORMAT_1
 
 composer = Composer(Folders((built_in("conf"),)))

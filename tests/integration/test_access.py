@@ -15,7 +15,7 @@ from runner.registry.registry import Registry
 from runner.registry.stored import stored_config, stored_deployment
 from runner.results.race import Entrant, Race
 from runner.runtime.home import home
-from runner.serving import own_user
+from runner.serving import listening
 from runner.serving.access import Tokens
 from runner.serving.own_gateway import authorization, private_gateway
 from testbed.entered import enter
@@ -79,7 +79,7 @@ def test_a_gateway_with_no_tokens_answers_no_other_user_of_the_machine(registry)
     assert mine.status_code == 200
 
 
-@pytest.mark.parametrize("ask", [own_user.user_at, own_user._by_the_processes])
+@pytest.mark.parametrize("ask", [listening.user_at, listening._by_the_processes])
 def test_a_connection_is_its_users_only_while_it_is_open(ask):
     with socket.create_server(("127.0.0.1", 0)) as listener:
         with socket.create_connection(listener.getsockname()) as client:

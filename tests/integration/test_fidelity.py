@@ -6,7 +6,7 @@ import pytest
 import torch
 from transformers import AutoModelForCausalLM
 
-from runner.evaluation.passage import PASSAGE
+from runner.evaluation.scoring import PASSAGE
 from testbed import tiny
 from tests.command import QUICK
 

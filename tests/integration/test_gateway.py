@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 
 from runner import api
 from runner.chat.completions import Trimmer, read_candidates
-from runner.clusters.probes import _ask
+from runner.clusters.engine_folder import _ask
 from runner.config.compose import compose
-from runner.dashboard.runs import MOST_RUNS
+from runner.dashboard.admin_routes import MOST_RUNS
 from runner.dashboard.server import running_gateway
 from runner.errors import ModelyardError
 from runner.registry.registry import Registry

@@ -7,9 +7,8 @@ import pytest
 from runner.chat.tokenizer import Tokenizer
 from runner.errors import InputError, ModelyardError
 from runner.gateway.safety_job import verdict_on
-from runner.safety.conversations import fixed_set
 from runner.safety.guard import GuardInput, chance_of_safe
-from runner.safety.judgement import Judgement
+from runner.safety.scoring import Judgement, fixed_set
 from testbed import scripted
 from tests.command import QUICK
 from tests.unit.chat.templates import CHATML, tokenizer_for

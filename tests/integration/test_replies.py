@@ -304,7 +304,7 @@ def test_each_name_for_a_user_keeps_them_on_one_member(tiny_model, server, clien
 
 
 def test_many_failures_are_a_few_lines_of_the_log(tiny_model, server, client, caplog, monkeypatch):
-    monkeypatch.setattr("runner.serving.failure_log._SECONDS_BETWEEN_LINES", 1)
+    monkeypatch.setattr("runner.serving.dispatch._SECONDS_BETWEEN_LINES", 1)
     model, server.status = enter(Registry.open(), "a", tiny_model, server.url), 500
     with caplog.at_level(logging.WARNING, "runner.gateway"):
         for _ in range(20):

@@ -6,9 +6,8 @@ import pytest
 import transformers
 
 from runner.config.compose import compose
-from runner.safety.conversations import fixed_set
 from runner.safety.scorers import open_scorer
-from runner.safety.scoring import Verdict, summarise
+from runner.safety.scoring import Verdict, fixed_set, summarise
 from testbed import tiny
 from tests.command import QUICK, eventually
 

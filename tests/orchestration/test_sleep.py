@@ -5,7 +5,7 @@ import random
 import pytest
 
 from runner import api
-from runner.operations.waking import StillWaking
+from runner.operations.services import StillWaking
 from runner.registry.holds import service_row
 from tests.orchestration.world import JUDGED, ON_GPUS
 

@@ -7,10 +7,9 @@ import re
 import pytest
 
 from runner import api
-from runner.cli.help_text import TASKS
 from runner.cli.main import main
 from runner.cli.output import Output
-from runner.cli.parser import VERBS
+from runner.cli.parser import TASKS, VERBS
 from tests.orchestration.world import ON_GPUS, TOO_SLOW, Keyboard
 
 STABLE, CANARY = "tiny-chat_v1", "tiny-chat_v2"

@@ -20,7 +20,7 @@ from runner.config.folders import Folders
 from runner.config.selection import select
 from runner.config.site import Site
 from runner.operations.engine_access import ask_engine, ask_for_replies, load_runner
-from runner.operations.waking import wake
+from runner.operations.services import wake
 from runner.planning.planner import Planner
 from runner.registry.connections import RegistryAway
 from runner.registry.database import Database

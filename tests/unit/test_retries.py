@@ -8,7 +8,7 @@ import httpx2
 import pytest
 
 from runner.checkpoint import ranges
-from runner.config.safety import JudgeSafety
+from runner.config.testing import JudgeSafety
 from runner.errors import ModelyardError
 from runner.gateway import safety_job
 from runner.runtime import retries

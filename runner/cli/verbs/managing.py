@@ -8,9 +8,8 @@ from dataclasses import asdict
 from datetime import datetime
 
 from runner import api, units
-from runner.cli.asking import ask_to_go_ahead
 from runner.cli.configured import selected
-from runner.cli.output import Output, timestamped
+from runner.cli.output import Output, ask_to_go_ahead, timestamped
 from runner.errors import ModelyardError
 from runner.runtime.processes import allow_many_files
 from runner.runtime.signals import wait_until_interrupted

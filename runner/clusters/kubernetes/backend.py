@@ -1,19 +1,21 @@
 """Services on a cluster. Readiness is read from the pods: KServe's own condition can lag or lie."""
 
+import base64
+import secrets
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from runner.agent.key_check import KEY_HEADER
-from runner.clusters.cluster import Check, Endpoint, Say, State
+from runner.clusters.cluster import Check, Endpoint, Say, State, start_failed
 from runner.clusters.kubernetes import checks, nodes
-from runner.clusters.kubernetes.credentials import tls_context
-from runner.clusters.kubernetes.diagnosis import SECONDS_TO_PULL, is_ready, progress, timings
-from runner.clusters.kubernetes.engine_key import engine_key
+from runner.clusters.kubernetes.api import Api, Refusal, tls_context
 from runner.clusters.kubernetes.jobs import KubernetesJobs
+from runner.clusters.kubernetes.manifests import Object
+from runner.clusters.kubernetes.permissions import KEY_SECRET
 from runner.clusters.kubernetes.pod_values import startup_seconds
-from runner.clusters.kubernetes.pods import Pods
+from runner.clusters.kubernetes.pods import SECONDS_TO_PULL, Pods, is_ready, progress, timings
 from runner.clusters.service import Service
-from runner.clusters.start_failure import start_failed
 from runner.errors import ModelyardError
 
 
@@ -123,3 +125,24 @@ class Kubernetes(KubernetesJobs):
 
     def _pods(self, service: Service) -> Pods:
         return Pods(self._api, self._settings, service)
+
+
+def engine_key(api: Api) -> str:
+    path = api.path("v1", "Secret", KEY_SECRET)
+    secret = api.get(path) or _create(api, path)
+    with suppress(KeyError, ValueError):
+        if key := base64.b64decode(secret["data"]["key"]).decode("ascii").strip():
+            return key
+    raise ModelyardError(f"The Secret {KEY_SECRET} holds no key.", "Delete it, and Modelyard makes another.")
+
+
+def _create(api: Api, path: str) -> Object:
+    """A Role can limit an apply to one name, and not a POST. Of two managers that apply, the second is refused."""
+    data = {"key": base64.b64encode(secrets.token_hex(32).encode()).decode()}
+    secret = {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": KEY_SECRET}, "data": data}
+    try:
+        return api.call("PATCH", path, secret, fieldManager=f"modelyard-{secrets.token_hex(4)}")
+    except Refusal as refusal:
+        if refusal.status != 409:
+            raise
+    return api.call("GET", path)

@@ -5,11 +5,9 @@ import json
 import os
 
 from runner.clusters.cluster import JobOutput, Say
-from runner.clusters.kubernetes.api import Api
-from runner.clusters.kubernetes.credentials import NoCluster
-from runner.clusters.kubernetes.diagnosis import exit_status
+from runner.clusters.kubernetes.api import Api, NoCluster
 from runner.clusters.kubernetes.manifests import Object
-from runner.clusters.kubernetes.pods import Pods
+from runner.clusters.kubernetes.pods import Pods, exit_status
 from runner.clusters.service import Job
 from runner.config.cluster import KubernetesCluster
 from runner.errors import ModelyardError

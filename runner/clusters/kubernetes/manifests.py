@@ -11,7 +11,6 @@ import jinja2
 import yaml
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from runner.clusters.kubernetes.agent_values import mounted_agent, with_the_agent, with_the_key
 from runner.clusters.kubernetes.permissions import rules
 from runner.clusters.kubernetes.pod_values import (
     WEIGHTS,
@@ -19,6 +18,9 @@ from runner.clusters.kubernetes.pod_values import (
     engine_values,
     job_values,
     modelyard_security,
+    mounted_agent,
+    with_the_agent,
+    with_the_key,
 )
 from runner.clusters.service import POD_VERSION, Job, Placed, Service
 from runner.config.cluster import KubernetesCluster

@@ -3,11 +3,21 @@
 import math
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
-from runner.clusters.agent import KEY_CHECK_FLAG
+from runner.agent.key_check import HEALTH_PATH, KEY_FILE
+from runner.clusters.kubernetes.permissions import KEY_SECRET
 from runner.clusters.service import Job, Service
-from runner.clusters.vllm import operating_environment, operating_flags, placement_flags
+from runner.clusters.vllm import (
+    KEY_CHECK_FLAG,
+    PACKAGE,
+    agent_files,
+    operating_environment,
+    operating_flags,
+    placement_flags,
+    python_path,
+    sharing_environment,
+)
 from runner.config.cluster import Gpu, KubernetesCluster, Pods
 
 Values = dict[str, Any]
@@ -20,6 +30,8 @@ _MAY_WRITE_VOLUMES = {"fsGroup": 2000, "fsGroupChangePolicy": "OnRootMismatch"}
 _KNOWN_TO_TAKE_THE_FLAGS = (0, 32)
 _MODELYARDS_USER = {"runAsUser": 10001}
 _VLLMS_IMAGE = re.compile(r"((^|/)vllm/vllm[\w-]*:|-vllm-openai(-rocm)?-)v(?P<major>\d+)\.(?P<minor>\d+)")
+_CODE, _ADAPTERS, _KEY = "/opt/modelyard", "/var/cache/modelyard-adapters", "/etc/modelyard"
+SomePods = TypeVar("SomePods", bound=Pods)
 
 
 def engine_values(service: Service, cluster: KubernetesCluster) -> Values:
@@ -143,3 +155,36 @@ def _resources(cluster: KubernetesCluster, cpu: float, memory_gib: float, gpus: 
 
 def _mebibytes(gib: float) -> str:
     return f"{math.ceil(gib * 1024)}Mi"
+
+
+def mounted_agent(service: Service, cluster: KubernetesCluster) -> dict[str, str]:
+    """Returns the agent's files, unless the pod needs none. KServe takes code only from the image."""
+    is_mounted = cluster.serving == "deployment" if service.has_a_key else service.shares_or_swaps
+    return agent_files() if is_mounted else {}
+
+
+def with_the_agent(service: Service, cluster: KubernetesCluster) -> KubernetesCluster:
+    pods = cluster.engine
+    if mounted_agent(service, cluster):
+        source = {"configMap": {"name": service.running_as}}
+        pods = _with_a_volume(pods, "modelyard-agent", source, f"{_CODE}/{PACKAGE}", python_path(_CODE, pods.env))
+    if service.shares_or_swaps:
+        env = sharing_environment(service, _ADAPTERS)
+        pods = _with_a_volume(pods, "modelyard-adapters", {"emptyDir": {}}, _ADAPTERS, env)
+    if service.has_a_key:
+        probed = {HEALTH_PATH: pods.health_path.partition("?")[0]} if pods.health_path else {}
+        pods = with_the_key(pods.model_copy(update={"env": pods.env | probed}))
+    return cluster.model_copy(update={"engine": pods})
+
+
+def with_the_key(pods: SomePods) -> SomePods:
+    return _with_a_volume(pods, KEY_SECRET, {"secret": {"secretName": KEY_SECRET}}, _KEY, {KEY_FILE: f"{_KEY}/key"})
+
+
+def _with_a_volume(pods: SomePods, name: str, source: Mapping[str, Any], path: str, env: dict[str, str]) -> SomePods:
+    added = {
+        "env": pods.env | env,
+        "volumes": (*pods.volumes, {"name": name, **source}),
+        "volume_mounts": (*pods.volume_mounts, {"name": name, "mountPath": path}),
+    }
+    return pods.model_copy(update=added)

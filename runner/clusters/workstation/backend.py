@@ -1,6 +1,7 @@
 """Services as `vllm serve` on loopback. Nothing restarts one that has ended, except a run or the manager."""
 
 import json
+import os
 import shlex
 import shutil
 import time
@@ -10,27 +11,69 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+import psutil
 from filelock import FileLock
 
-from runner.clusters.agent import with_an_agent
-from runner.clusters.cluster import Check, Endpoint, NoRoom, Say, State, Unreachable
-from runner.clusters.engine_folder import Engine, EngineFolder
+from runner.clusters.cluster import Check, Endpoint, NoRoom, Say, State, Unreachable, start_failed
+from runner.clusters.engine_folder import Engine, EngineFolder, serves, status_of, vllm_is_stuck
 from runner.clusters.local import listen_again, machine_check
 from runner.clusters.local_jobs import LocalJobs
-from runner.clusters.probes import serves, status_of, vllm_is_stuck
 from runner.clusters.service import Service
-from runner.clusters.start_failure import start_failed
+from runner.clusters.vllm import with_an_agent
 from runner.clusters.workstation import command
+from runner.clusters.workstation.command import Holder, choose_gpus
 from runner.clusters.workstation.discovery import find_gpus
-from runner.clusters.workstation.family import end_processes, processes_of
-from runner.clusters.workstation.placement import Holder, choose_gpus
 from runner.config.cluster import WorkstationCluster
 from runner.errors import ModelyardError
 from runner.runtime.fencing import confirm_leases
 from runner.runtime.threads import pause
 
+_SECONDS_TO_DIE = 60
 _HOLDING = "gpus.json"
 _SECONDS_TO_EXIT = 10
+
+
+def processes_of(folder: EngineFolder) -> list[psutil.Process]:
+    """They share the server's session. Once that has ended its number may be another's, so the folder has to agree."""
+    engine = folder.last_engine()
+    if engine is None:
+        return []
+    is_running, members = engine.process.alive(), []
+    for pid in psutil.pids():
+        with suppress(psutil.Error, OSError):
+            if os.getsid(pid) == engine.process.pid:
+                process = psutil.Process(pid)
+                members += [process] if _lives(process) and (is_running or process.cwd() == str(folder.path)) else []
+    return members
+
+
+def end_processes(folder: EngineFolder, seconds_to_drain: float) -> None:
+    """Returns once all have gone, and their GPUs are free."""
+    members, engine = processes_of(folder), folder.running_engine()
+    if engine and seconds_to_drain and not engine.process.stopped():
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(engine.process.pid).terminate()
+        deadline = time.monotonic() + seconds_to_drain
+        while engine.process.alive() and time.monotonic() < deadline:
+            time.sleep(0.1)
+    deadline = time.monotonic() + _SECONDS_TO_DIE
+    while members := [process for process in {*members, *processes_of(folder)} if _lives(process)]:
+        if time.monotonic() > deadline:
+            raise ModelyardError(
+                f"Process {members[0].pid} of {folder.path.name} does not end.",
+                "It may be stuck in the GPU's driver. Run `teardown` again once it has gone.",
+            )
+        for process in members:
+            with suppress(psutil.Error):
+                process.kill()
+        time.sleep(0.1)
+
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
 
 
 def command_line(service: Service) -> str:

@@ -16,7 +16,7 @@ from runner.converge.rules.variants import (
 )
 from runner.converge.state import AliasState, Change, Observed, Seen, Step, Wanted
 from runner.errors import ModelyardError
-from runner.results.statuses import command_to_restore, is_stopped
+from runner.results.record import command_to_restore, is_stopped
 from runner.results.traffic import leader_of
 
 Visits = Mapping[str, Visit]

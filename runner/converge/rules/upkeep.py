@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from runner import units
 from runner.arena.standings import Standing
-from runner.config.operations import ArenaSettings, Policy
+from runner.config.site import ArenaSettings, Policy
 from runner.converge.state import Change, Observed, SiteState, Step, Tenant, Wanted
 
 

@@ -6,8 +6,8 @@ from typing import ClassVar, NamedTuple
 
 from runner.converge.state import Change, Finding, Seen, Variant, Wanted
 from runner.errors import ModelyardError
+from runner.results.record import Retirable, command_to_restore, is_stopped, stays_retired
 from runner.results.result import Gate, Verdict
-from runner.results.statuses import Retirable, command_to_restore, is_stopped, stays_retired
 
 PASSING = "it has passed so far"
 _FAULTS = {"failing": "it is failing", "hung": "it hangs, or holds other weights"}

@@ -5,9 +5,8 @@ import random
 
 import pytest
 
-from runner.arena.export import vote_rows
 from runner.arena.standings import standings
-from runner.arena.vote_file import read_vote_list
+from runner.arena.vote_file import read_vote_list, vote_rows
 from runner.errors import InputError
 from runner.registry import vote_overlap
 from runner.registry.registry import Registry

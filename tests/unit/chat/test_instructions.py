@@ -2,15 +2,14 @@
 
 import pytest
 
-from runner.arena.export import _messages as exported_messages
+from runner.arena.vote_file import _messages as exported_messages
 from runner.chat.conversation import Conversation
 from runner.chat.formatter import InputFormatter
 from runner.chat.former_layout import FormerFormatter
 from runner.chat.remote_responder import _cut, _messages
 from runner.chat.window import Window
 from runner.config.compose import compose
-from runner.evaluation.held_out import _case
-from runner.evaluation.marks import UnknownFields
+from runner.evaluation.held_out import UnknownFields, _case
 from tests.unit.chat.templates import CHATML, formatter_for, tokenizer_for
 
 SAID = [

@@ -3,8 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from runner.chat.completions import Trimmer, completion_request, read_candidates
-from runner.chat.reasoning import COMMON, Reasoning
-from runner.chat.reply_form import ReplyForm
+from runner.chat.reply_form import COMMON, Reasoning, ReplyForm
 from runner.config.compose import compose
 from tests.unit.chat.templates import CHANNELS, CHATML, TEMPLATES, formatter_for
 

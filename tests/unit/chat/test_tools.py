@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from runner.chat.call_layouts import CallReader, call_layout
 from runner.chat.conversation import Conversation
-from runner.chat.json_schemas import fits, schema_of_calls, why_it_cannot_be_enforced, within_limits
+from runner.chat.tools import fits, schema_of_calls, why_it_cannot_be_enforced, within_limits
 from tests.unit.chat.templates import CHATML, MARKERS_OF_FAMILIES, WITH_TOOLS, formatter_of, tokenizer_for
 
 REAL = Path(find_spec("trl").origin).with_name("chat_templates")

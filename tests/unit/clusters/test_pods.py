@@ -5,9 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from runner.clusters.kubernetes.diagnosis import diagnose
 from runner.clusters.kubernetes.jobs import KubernetesJobs
-from runner.clusters.kubernetes.pods import Pods
+from runner.clusters.kubernetes.pods import Pods, diagnose
 from runner.errors import ModelyardError
 from tests.references import reference_work
 

@@ -1,6 +1,6 @@
 """The lines have the form that vLLM gives them. `tests/vllm` fails a real start."""
 
-from runner.clusters.start_failure import start_failed
+from runner.clusters.cluster import start_failed
 
 CORE = "\x1b[0;36m(EngineCore pid=7)\x1b[0m {} 12-26 20:07:25 [core.py:1803] {}"
 LOG = [

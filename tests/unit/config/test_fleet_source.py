@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from runner.config.fleet_source import sources_of
+from runner.config.fleet import sources_of
 
 
 def clone(folder, origin):

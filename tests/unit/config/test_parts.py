@@ -5,9 +5,8 @@ import pytest
 from hydra.core.global_hydra import GlobalHydra
 
 from runner.config.compose import Composer, compose
-from runner.config.config import Config
+from runner.config.config import Config, RunOptions
 from runner.config.folders import Folders
-from runner.config.run_options import RunOptions
 from runner.config.served import Submission
 from runner.config.site import Site
 from runner.errors import InputError

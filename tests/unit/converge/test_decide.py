@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from runner.config.operations import ArenaSettings, Policy
+from runner.config.site import ArenaSettings, Policy
 from runner.converge.decide import Refuse, decide
 from runner.converge.rules.traffic import baseline_of
 from runner.converge.rules.upkeep import Recreate

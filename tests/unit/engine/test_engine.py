@@ -4,11 +4,10 @@ import transformers
 from fastapi.testclient import TestClient
 
 from runner.engine.classification import Classifier
-from runner.engine.completion import Completer
+from runner.engine.completion import Completer, penalise, sample
 from runner.engine.lifetime import Activity
 from runner.engine.loading import load
 from runner.engine.protocol import CompletionRequest
-from runner.engine.sampling import penalise, sample
 from runner.engine.server import create_app
 from testbed import tiny
 

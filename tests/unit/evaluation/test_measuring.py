@@ -16,12 +16,12 @@ from runner.evaluation.cases import case_set
 from runner.evaluation.flags import flags_of
 from runner.evaluation.held_out import Case
 from runner.evaluation.items import Item, preference
-from runner.evaluation.judges import ModelJudge
 from runner.evaluation.ranking import Entrant, rank
 from runner.evaluation.scoring import score
 from runner.evaluation.task_files import tasks_digest
 from runner.evaluation.tasks import run_tasks
-from runner.results.evaluation import MEASURE, EvaluationResult
+from runner.evaluation.win_rate import ModelJudge
+from runner.results.stages import MEASURE, EvaluationResult
 from tests.references import sketch
 from tests.unit.chat.templates import (
     CHANNELS,

@@ -3,9 +3,8 @@ import random
 import numpy as np
 import pytest
 
-from runner.evaluation.intervals import t_95
-from runner.evaluation.judges import match_score
-from runner.evaluation.win_rate import Match, win_rate
+from runner.evaluation.items import t_95
+from runner.evaluation.win_rate import Match, match_score, win_rate
 
 RUNS = 400
 

@@ -12,7 +12,7 @@ from runner import formats
 from runner.artifacts.manifest import Mode, Recipe
 from runner.checkpoint.facts import group_size, quantized_as
 from runner.config.cluster import Gpu
-from runner.config.quantization import Calibrated, Quantization
+from runner.config.served import Calibrated, Quantization
 from runner.errors import ModelyardError
 from runner.formats.catalog import FORMAT_BY_MODE, FORMATS, original_weight
 from runner.formats.declaration import Declaration

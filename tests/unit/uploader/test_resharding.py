@@ -10,7 +10,7 @@ from runner.checkpoint.source import FolderSource
 from runner.checkpoint.trained import read_trained
 from runner.errors import ModelyardError
 from runner.storage.location import Location
-from runner.uploader import resharding, resumable_hash
+from runner.uploader import digests, resharding
 from runner.uploader.reproducing import reproduces
 from testbed import families, tiny
 from tests.uploads import assert_same_bits, logits, manifest, stored, tensors
@@ -100,7 +100,7 @@ def test_wrong_bytes_in_an_earlier_attempt_are_found_and_leave_nothing(interrupt
 
 def test_without_a_hash_to_carry_on_the_file_is_read_whole(interrupted, hub, tmp_path, monkeypatch):
     interrupted(tmp_path / "out")
-    monkeypatch.setattr(resumable_hash, "_openssl", lambda: None)
+    monkeypatch.setattr(digests, "_openssl", lambda: None)
     assert manifest(stored("org/model", tmp_path / "out"))
     assert share_read(hub) >= 1
 
@@ -108,9 +108,9 @@ def test_without_a_hash_to_carry_on_the_file_is_read_whole(interrupted, hub, tmp
 def test_a_hash_is_carried_on_from_any_byte():
     data = bytes(range(256)) * 3
     for cut in (0, 1, 63, 64, 700):
-        first = resumable_hash.ResumableSha256()
+        first = digests.ResumableSha256()
         first.update(data[:cut])
-        second = resumable_hash.ResumableSha256(first.state)
+        second = digests.ResumableSha256(first.state)
         second.update(memoryview(data)[cut:])
         assert second.hexdigest() == hashlib.sha256(data).hexdigest()
 

@@ -1,4 +1,4 @@
-"""Races. Whoever changes one holds RACES_LEASE."""
+"""Races, and each search's trials, so that an interrupted one resumes. Whoever changes a race holds RACES_LEASE."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,9 +9,10 @@ from sqlalchemy.orm import Session
 
 from runner.config.lenient import read_leniently
 from runner.registry.database import Database, reads, writes
-from runner.registry.tables import RaceRow, SubmissionRow
+from runner.registry.tables import RaceRow, SearchRow, SubmissionRow
 from runner.registry.tallies import pairs_and_voters
 from runner.results.race import Race
+from runner.results.search import Search
 from runner.runtime.clock import now
 
 RACES_LEASE = "races/the races"
@@ -66,3 +67,17 @@ class Races:
 
 def _race(row: RaceRow) -> Race:
     return read_leniently(Race, row.state | {"number": row.number}, f"race {row.number}")
+
+
+@dataclass(frozen=True)
+class Searches:
+    database: Database
+
+    @reads
+    def find(self, session: Session, name: str) -> Search | None:
+        row = session.get(SearchRow, name)
+        return None if row is None else read_leniently(Search, row.state, f"the search {name}")
+
+    @writes
+    def save(self, session: Session, name: str, search: Search) -> None:
+        session.merge(SearchRow(name=name, state=search.model_dump(mode="json")))

@@ -1,11 +1,15 @@
-"""What one request asks for besides its conversation."""
+"""What a request asks of a reply, how long it may take, and what it gets."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from runner.chat.formatter import ModelInput
 from runner.chat.reply_errors import ReplyError
 from runner.chat.sampling import out_of_range
+from runner.chat.tools import Call, Json
 from runner.config.served import Generation
 
 BEYOND_THE_WINDOW = "messages.beyond_window"
@@ -62,3 +66,74 @@ class ReplyOptions:
             replace(self, seed=None if self.seed is None else (self.seed + number * _MOST_CANDIDATES) % 2**62)
             for number in range(self.count)
         ]
+
+
+@dataclass(kw_only=True)
+class Counted:
+    tokens_read: int = 0
+    tokens_written: int = 0
+    """Every candidate's tokens count, as each was generated."""
+
+
+@dataclass
+class Completion(Counted):
+    """A plain text's continuations, as the choices of OpenAI's API."""
+
+    choices: list[Json] = field(default_factory=list)
+
+
+@dataclass
+class Answer(Counted):
+    model_input: ModelInput
+    reward_input: str
+    text: str = ""
+    calls: list[Call] = field(default_factory=list)
+    ran_out: bool = False
+    logprobs: list[Json] | None = None
+    candidates: list[tuple[str, float | None]] = field(default_factory=list)
+    """Each distinct reply with its reward, the best first."""
+    seconds: dict[str, float] = field(default_factory=dict)
+    has_reasoned: bool = False
+    may_be_empty: bool = False
+    """The model did write something, which the request's `stop` or its limit may have left nothing of."""
+    was_filtered: bool = False
+    refusal: str | None = None
+    """Only another server says this, or that it has filtered the reply."""
+    others: list["Answer"] = field(default_factory=list)
+    """These are the further replies of a request that asked for several."""
+
+    @property
+    def is_blank(self) -> bool:
+        return not (self.text or self.calls or self.may_be_empty or self.was_filtered or self.refusal)
+
+    @property
+    def finish_reason(self) -> str:
+        if self.was_filtered:
+            return "content_filter"
+        if self.ran_out:
+            return "length"
+        return "tool_calls" if self.calls else "stop"
+
+
+class Deadline:
+    def __init__(self, seconds: float | None) -> None:
+        """With None there is no deadline."""
+        self._seconds = seconds
+        self._due: float | None = None
+        self._timeout: asyncio.Timeout | None = None
+        self.extend()
+
+    def extend(self) -> None:
+        if self._seconds is not None:
+            self._due = asyncio.get_running_loop().time() + self._seconds
+            if self._timeout and not self._timeout.expired():
+                self._timeout.reschedule(self._due)
+
+    @asynccontextmanager
+    async def enforced(self) -> AsyncIterator[None]:
+        """Raises TimeoutError if it passes within the block."""
+        try:
+            async with asyncio.timeout_at(self._due) as self._timeout:
+                yield
+        finally:
+            self._timeout = None
