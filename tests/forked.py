@@ -8,10 +8,13 @@ from pathlib import Path
 
 import kubernetes.client  # noqa: F401
 import matplotlib.figure  # noqa: F401
-import runner.api.execution
 import s3fs  # noqa: F401
 from sqlalchemy.orm import configure_mappers
 
+import runner.api.managing
+import runner.api.planning
+import runner.api.running
+import runner.api.testing
 import runner.cli.running
 import runner.dashboard.server
 from runner.cli.main import main

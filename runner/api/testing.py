@@ -8,6 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+import httpx2
+
 from runner.api.arguments import Ids, Paths, as_list, one_id, overrides_of
 from runner.api.configs import composer_for
 from runner.api.looking import open_registry
@@ -64,8 +66,6 @@ def chat(
     registry: Registry | None = None,
 ) -> Iterator[Callable[[str], dict[str, Any]]]:
     """Yields a function that takes the next message of a conversation, and returns the chat route's answer."""
-    import httpx2  # slow to import
-
     registry, history = registry or open_registry(), list[dict[str, str]]()
     row = registry.submissions.deployed(one_id(submission_id))
     if bot_name == user_name:
@@ -74,18 +74,9 @@ def chat(
     def send(message: str) -> dict[str, Any]:
         turns = [*history, {"sender": user_name, "message": message}]
         request = {"memory": memory, "bot_name": bot_name, "user_name": user_name, "chat_history": turns}
-        try:
-            response = client.post(f"{url()}/models/{row.id}/chat", json=request)
-        except httpx2.HTTPError as error:
-            raise ModelyardError(f"The gateway gave no answer: {first_line(error)}.", "Try again.") from None
-        with suppress(ValueError, LookupError, TypeError):
-            body: dict[str, Any] = response.json()
-            if response.status_code != 200:
-                raise ModelyardError(body["detail"], body.get("fix") or "See `status`.")
-            history[:] = [*turns, {"sender": bot_name, "message": body["model_output"]}]
-            return body
-        fix = "See its log, and `logs ID --engine`."
-        raise ModelyardError(f"The gateway failed with HTTP {response.status_code}.", fix)
+        reply = _ask(client, f"{url()}/models/{row.id}/chat", request)
+        history[:] = [*turns, {"sender": bot_name, "message": reply["model_output"]}]
+        return reply
 
     with (
         gateway_for(registry, [stored_config(row)]) as url,
@@ -255,3 +246,18 @@ def _scoring(settings: Safety) -> Scoring:
         raise InputError("safety=none scores nothing.", "Add safety=default or safety=judge.")
     check_scoring(settings)
     return settings
+
+
+def _ask(client: httpx2.Client, url: str, request: Mapping[str, object]) -> dict[str, Any]:
+    try:
+        response = client.post(url, json=request)
+    except httpx2.HTTPError as error:
+        raise ModelyardError(f"The gateway gave no answer: {first_line(error)}.", "Try again.") from None
+    with suppress(ValueError, LookupError, TypeError):
+        body: dict[str, Any] = response.json()
+        if response.status_code != 200:
+            raise ModelyardError(body["detail"], body.get("fix") or "See `status`.")
+        return body
+    raise ModelyardError(
+        f"The gateway failed with HTTP {response.status_code}.", "See its log, and `logs ID --engine`."
+    )

@@ -54,8 +54,7 @@ class Imports:
                 return self._add(file, name, when_alike)
 
     def _add(self, file: VoteList, name: str, when_alike: WhenAlike) -> Imported:
-        from runner.registry.vote_lists import compare
-        from runner.registry.vote_overlap import Keys
+        from runner.registry.vote_overlap import Keys, compare
 
         rows = {row.number: row for row in self.listing()}
         keys, earlier = Keys(Keys.table_of(file), name, file.columns), {n: self._keys(row) for n, row in rows.items()}

@@ -14,8 +14,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from runner import api
+from runner.api.testing import _ask
 from runner.chat.completions import Trimmer, read_candidates
-from runner.clusters.engine_folder import _ask
 from runner.config.compose import compose
 from runner.dashboard.admin_routes import MOST_RUNS
 from runner.dashboard.server import running_gateway

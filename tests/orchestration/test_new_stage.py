@@ -1,9 +1,10 @@
-"""A stage is one file and a line in `stages.py`. This is the one that docs/architecture.md shows."""
+"""A stage is one file and a line in `order.py`. This is the one that docs/architecture.md shows."""
 
 from typing import ClassVar
 
 import pytest
 
+from runner import api
 from runner.errors import ModelyardError
 from runner.operations.engine_access import ask_engine
 from runner.results.result import Gate, Result, Verdict
@@ -43,6 +44,8 @@ def greet():
 def test_it_runs_once_shows_in_the_record_and_gates(world, greet):
     world.run()
     STAGES.append(greet)
+    (change,) = world.call(api.plan, world.workshop.usual).changes
+    assert [(step.kind, step.subject) for step in change.steps] == [("run_stage", "greeting")]
     record = world.run()
     assert (record.action, record["greeting"]["text"], record.gates[-1].name) == ("resume", "Hi", "greeting")
     assert (record.stages[-1].name, len(world.load.tests)) == ("Greeter", 1), "the other stages' results still count"

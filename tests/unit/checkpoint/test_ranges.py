@@ -5,6 +5,7 @@ import pytest
 from runner.checkpoint import ranges
 from runner.checkpoint.hub import HubSource
 from runner.errors import ModelyardError
+from runner.runtime.retries import seconds_to_wait
 
 
 @pytest.fixture
@@ -38,6 +39,5 @@ def test_the_tenth_failure_names_the_file_and_the_cause(hub, source, waits, faul
         ({"RateLimit": '"resolvers";r=9;t=55'}, 1.6, 3.2),
     ],
 )
-def test_the_hubs_rate_limit_can_lengthen_a_wait_but_not_shorten_it(waits, headers, least, most):
-    ranges.wait_for_hub(5, headers)
-    assert least <= waits[0] <= most
+def test_the_hubs_rate_limit_can_lengthen_a_wait_but_not_shorten_it(headers, least, most):
+    assert least <= seconds_to_wait(5, headers, ranges.rate_limit_wait(headers)) <= most
