@@ -83,7 +83,6 @@ def redeploy(
 
 
 def _run_stored(name: str, new_version: bool, check: bool, announcer: Announcer, registry: Registry) -> RunResult:
-    """A stored config says nothing of what the site's policy is today."""
     row = registry.submissions.get(one_id(name))
     if row.status == "torndown" and not new_version:
         raise InputError(f"{row.id} is torn down.", f"`resubmit {row.id}` makes its next version.")
@@ -92,7 +91,7 @@ def _run_stored(name: str, new_version: bool, check: bool, announcer: Announcer,
     def work() -> RunResult:
         plan = replace(Planner(registry=registry).plan(config), command=row.command)
         intent = of_submissions(spread_over_engines({"": plan}, registry), registry)
-        intent = intent.with_wishes(submission_id=None if new_version else row.id, new_version=new_version, policies={})
+        intent = intent.with_wishes(submission_id=None if new_version else row.id, new_version=new_version)
         return _converge(intent, announcer, registry)
 
     return _as_a_run([config], announcer, work, check)

@@ -51,6 +51,7 @@ class Composed:
     arguments: tuple[str, ...]
     origins: Mapping[KeyPath, str]
     """The file and line of each value that the command line did not set."""
+    chosen_keys: frozenset[str]
 
     @property
     def own_arguments(self) -> list[str]:
@@ -84,9 +85,10 @@ class Composer:
         values = normalise(tree)
         try:
             # Validated as JSON, where a strict model takes a list for a tuple.
-            return Composed(Config.model_validate_json(json.dumps(values)), tree, tuple(arguments), origins)
+            config = Config.model_validate_json(json.dumps(values))
         except ValidationError as error:
             raise explain(error, values, origins) from None
+        return Composed(config, tree, tuple(arguments), origins, _chosen_keys(overrides, origins))
 
     def part(self, kind: type[Part], arguments: Sequence[str]) -> Part:
         """Composes some sections, such as the `Site`, and needs no model. A mistake in any section is an error."""
@@ -100,12 +102,8 @@ class Composer:
         return kind.model_validate_json(json.dumps({section: values[section] for section in kind.model_fields}))
 
     def chosen_keys(self, arguments: Sequence[str]) -> frozenset[str]:
-        """Returns the dotted keys that the command line or a file has set, other than the built-in config.yaml."""
         overrides = Overrides.parse(arguments, self.folders)
-        defaults = f"{built_in('conf') / 'config.yaml'}:"
-        in_files = {".".join(key) for key, place in self._tree(overrides)[1].items() if not place.startswith(defaults)}
-        mappings = {key: parse_override(argument).value() for key, argument in overrides.structural.items()}
-        return frozenset({*in_files, *overrides.values, *dict(flatten(mappings))})
+        return _chosen_keys(overrides, self._tree(overrides)[1])
 
     def chosen_options(self, arguments: Sequence[str]) -> dict[str, str]:
         """Returns the option that each group ends up with, whether the command line or a file chose it."""
@@ -193,6 +191,14 @@ def _explained(origins: Mapping[KeyPath, str]) -> Iterator[None]:
     except (HydraException, ValueError, TypeError, IndexError) as error:
         detail = f" ({first_line(error.__cause__)})" if error.__cause__ else ""
         raise InputError(f"{first_line(error)}{detail}.", "Compare it with `--cfg job`.") from None
+
+
+def _chosen_keys(overrides: Overrides, origins: Mapping[KeyPath, str]) -> frozenset[str]:
+    """Returns the dotted keys that the command line or a file has set, other than the built-in config.yaml."""
+    defaults = f"{built_in('conf') / 'config.yaml'}:"
+    in_files = {".".join(key) for key, place in origins.items() if not place.startswith(defaults)}
+    mappings = {key: parse_override(argument).value() for key, argument in overrides.structural.items()}
+    return frozenset({*in_files, *overrides.values, *dict(flatten(mappings))})
 
 
 def _check_references(tree: Any) -> None:

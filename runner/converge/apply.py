@@ -6,10 +6,11 @@ from dataclasses import replace
 from functools import singledispatch
 
 from runner.converge.command import Run
-from runner.converge.decide import RecordPolicy, Refuse
+from runner.converge.decide import RecordPolicy
 from runner.converge.observe import Observer
 from runner.converge.rules.batches import Announce, Free, MakeWay, SetAside, UndoUpgrade
 from runner.converge.rules.traffic import (
+    ClaimFleet,
     Drain,
     HoldAlias,
     KeepAlias,
@@ -60,18 +61,13 @@ def apply(change: Change, observed: Observed, run: Run) -> bool | None:
 
 
 @apply.register
-def _refuse(change: Refuse, observed: Observed, run: Run) -> None:
-    raise change.error
-
-
-@apply.register
 def _say(change: Announce, observed: Observed, run: Run) -> None:
     run.say(change.reason)
 
 
 @apply.register
 def _record_policy(change: RecordPolicy, observed: Observed, run: Run) -> None:
-    run.registry.policies.record(change.subject, run.wanted.policies[change.subject])
+    run.registry.policies.record(change.subject, change.policy)
     if change.reason:
         run.say(f"the policy of the cluster {change.subject} has changed: {change.reason}")
 
@@ -81,7 +77,7 @@ def _reinstate(change: Reinstate, observed: Observed, run: Run) -> bool:
     """The leases of its services keep anyone from removing an engine, or swapping its weights, after the check."""
     registry, name, submission_id = run.registry, change.subject, _id(observed, change.subject)
     run.claim_the_fleet()
-    context = run.context(name, submission_id, run.site.display.variant(name))
+    context = run.context(name, submission_id, run.workplace.display.variant(name))
     leases = [submission_lease(submission_id), *map(service_lease, sorted(context.deployment.names))]
     with suppress(Taken), registry.leases.hold_all(leases):
         run.observer.forget()
@@ -106,6 +102,11 @@ def _each_service_answers(context: Context) -> bool:
     except ModelyardError:
         stop_if_lease_lost()
         return False
+
+
+@apply.register
+def _claim_fleet(change: ClaimFleet, observed: Observed, run: Run) -> None:
+    run.claim_the_fleet()
 
 
 @apply.register
@@ -169,6 +170,7 @@ def _leave(change: Leave, observed: Observed, run: Run) -> bool:
     def is_wanted_elsewhere(protections: Protections) -> bool:
         return protections.behind_an_alias or bool(protections.fleets - {fleet})
 
+    registry.fleets.unlist(fleet, [name], run.intent.version)  # a newer file may have come during the drain
     is_retired = False
     if isinstance(change, Prune):
         is_retired = deactivate(registry, name, "pruned", change.reason, run.say, is_wanted_elsewhere)
@@ -187,22 +189,18 @@ def _make_way(change: MakeWay, observed: Observed, run: Run) -> bool:
             wait_for_jobs(registry, name=job.name)
         except ModelyardError as error:
             run.say(f"{name} gets no {job.purpose} result: {error.cause}")
-    return deactivate(registry, name, "measured", change.reason, run.say, _is_in_a_fleet)
+    return deactivate(registry, name, "measured", change.reason, run.say, lambda found: found.belongs_to_a_fleet)
 
 
 @apply.register
 def _set_aside(change: SetAside, observed: Observed, run: Run) -> None:
     def is_relied_on(protections: Protections) -> bool:
-        return is_pinned_or_behind_an_alias(protections) or _is_in_a_fleet(protections)
+        return is_pinned_or_behind_an_alias(protections) or bool(protections.fleets)
 
     deactivate(run.registry, change.subject, "measured", change.reason, run.say, is_relied_on)
     row = run.registry.submissions.get(change.subject)
     if row.status == "inactive" and row.retired_because == "measured":  # also if a crash came between the two steps
         free(run.registry, row.id, run.say)
-
-
-def _is_in_a_fleet(protections: Protections) -> bool:
-    return protections.behind_an_alias or bool(protections.fleets)
 
 
 @apply.register
@@ -217,7 +215,7 @@ def _undo_upgrade(change: UndoUpgrade, observed: Observed, run: Run) -> None:
     planner, before = Planner(registry=registry), run.observer.rows_before
     plans = {name: planner.plan(pinned_config(row)) for name in change.moved if (row := before[name])}
     earlier = of_submissions(plans, registry)
-    back = Run(earlier, run.site, Observer(registry, earlier))
+    back = Run(earlier, run.workplace, Observer(registry, earlier))
     visit_all([Try(name) for name in plans], back)
     stopped = ModelyardError(f"It stays as it was, since {failed} failed the upgrade.", "Mend that first.")
     for name in change.stopped:

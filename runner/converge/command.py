@@ -36,14 +36,14 @@ class Workplace:
 @dataclass
 class Run:
     intent: Intent
-    site: Workplace
+    workplace: Workplace
     observer: Observer
     outcomes: dict[str, Outcome] = field(default_factory=dict)
     done: dict[Change, bool] = field(default_factory=dict)
 
     @property
     def registry(self) -> Registry:
-        return self.site.registry
+        return self.workplace.registry
 
     @property
     def wanted(self) -> Wanted:
@@ -53,11 +53,11 @@ class Run:
         return self.observer.observe(self.outcomes, self.done)
 
     def say(self, text: str) -> None:
-        self.site.display.line(text)
+        self.workplace.display.line(text)
 
     def end(self, name: str, outcome: Outcome) -> None:
         self.outcomes[name] = outcome
-        self.site.display.ended(name, outcome.submission_id, outcome.error)
+        self.workplace.display.ended(name, outcome.submission_id, outcome.error)
 
     def claim_the_fleet(self) -> None:
         """Raises if the fleet is another config repo's, or if a newer version of its file has been applied."""
@@ -73,4 +73,6 @@ class Run:
         plan, registry = self.intent.plans[name], self.registry
         reporter, deployment = Reporter(display, registry.journal, submission_id), plan.deployment(registry.id)
         cluster = connect(plan.config.cluster)
-        return Context(submission_id, plan.config, deployment, registry, reporter, self.site.gateway_url, plan, cluster)
+        return Context(
+            submission_id, plan.config, deployment, registry, reporter, self.workplace.gateway_url, plan, cluster
+        )

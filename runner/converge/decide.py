@@ -5,8 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 from runner.config.differences import differences
+from runner.config.site import Policy
 from runner.converge.rules.batches import SetAside, as_a_fleet, in_waves, interleaved, lack_of_room
 from runner.converge.rules.traffic import (
+    ClaimFleet,
+    KeepAlias,
     MoveAlias,
     Visits,
     after_the_members,
@@ -22,12 +25,10 @@ from runner.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
-class Refuse(Change):
-    error: InputError = field(compare=False)
-
-
 class RecordPolicy(Change):
     """The manager goes by this from now on, for the submissions of that cluster."""
+
+    policy: Policy = field(compare=False)
 
 
 class ChangePolicy(RecordPolicy):
@@ -38,6 +39,7 @@ def decide(wanted: Wanted, observed: Observed) -> Iterator[Step]:
     """Yields the steps in order. A plan prints them all. A run applies the first, observes, and asks again.
 
     A step that rests on a measurement which has yet to be made says so, and supposes that every gate passes.
+    What cannot be run raises before the first step.
     """
     for step in upkeep(wanted, observed) if wanted.kind == "site" else _steps(wanted, observed):
         if changes := [change for change in step if change not in observed.done]:
@@ -47,8 +49,7 @@ def decide(wanted: Wanted, observed: Observed) -> Iterator[Step]:
 def _steps(wanted: Wanted, observed: Observed) -> Iterator[Step]:
     visits = _visits(wanted, observed)
     if error := _refusal(wanted, observed) or lack_of_room(wanted, observed, visits):
-        yield [Refuse(wanted.name, error.cause, error=error, at_once=True)]
-        return
+        raise error
 
     # What can take traffic as it is comes before all other work. That is all there is to a rollback.
     if reinstated := returning(wanted, observed):
@@ -58,6 +59,8 @@ def _steps(wanted: Wanted, observed: Observed) -> Iterator[Step]:
     if not any(seen.outcome for seen in observed.variants.values()):
         verdicts = [decide_alias(wanted, observed, visits, alias) for alias in wanted.aliases]
         moves = [replace(one, at_once=True) for one in verdicts if isinstance(one, MoveAlias) and not one.depends_on]
+        is_kept = any(isinstance(one, KeepAlias) and not one.depends_on for one in verdicts)
+        yield [ClaimFleet(wanted.name, at_once=True)] if is_kept else []
         if moves:
             yield moves
             observed = as_moved(wanted, observed, visits, [*moves])
@@ -80,6 +83,11 @@ def _refusal(wanted: Wanted, observed: Observed) -> InputError | None:
     for name, error in observed.unknown_baselines.items():
         if name not in wanted.aliases and name.rpartition("_v")[0] not in coming:
             return error
+    for alias, state in observed.aliases.items():
+        is_removed = state.fleet == wanted.name and alias not in wanted.aliases
+        if is_removed and any(variant.baseline == alias for variant in wanted.variants.values()):
+            cause = f"evaluation.baseline is {alias!r}, an alias that this file no longer has."
+            return InputError(cause, "Name another baseline, or keep the alias.")
     for alias in wanted.aliases.keys() & observed.aliases.keys():
         if (owner := observed.aliases[alias].fleet) != wanted.name:
             return InputError(f"The alias {alias} belongs to the fleet {owner}.", "Rename one of them.")
@@ -130,9 +138,10 @@ def _as_deployed(observed: Observed, names: set[str]) -> Observed:
 
 def _policies(wanted: Wanted, observed: Observed) -> Iterator[Change]:
     for cluster, policy in wanted.policies.items():
-        if cluster not in observed.policies:
-            yield RecordPolicy(cluster)
-        elif changed := differences([observed.policies[cluster].settings, policy.settings]):
-            yield ChangePolicy(
-                cluster, ", ".join(f"{key} was {old}, and is {new}" for key, (old, new) in changed.items())
-            )
+        if (recorded := observed.policies.get(cluster)) is None:
+            yield RecordPolicy(cluster, policy=policy)
+            continue
+        policy = recorded.overruled_by(policy, wanted.chosen_keys.get(cluster, ()))
+        if changed := differences([recorded.settings, policy.settings]):
+            reason = ", ".join(f"{key} was {old}, and is {new}" for key, (old, new) in changed.items())
+            yield ChangePolicy(cluster, reason, policy=policy)

@@ -180,7 +180,12 @@ def _actions(change: Chore, registry: Registry) -> Iterator[TakenAction]:
 @singledispatch
 def _apply(change: Chore, registry: Registry) -> bool:
     """Returns whether the change was made. Each checks again first, since a run may have come between."""
-    return isinstance(change, Skip)
+    raise TypeError(f"Nothing applies {change}.")
+
+
+@_apply.register
+def _skip(change: Skip, registry: Registry) -> bool:
+    return True
 
 
 @_apply.register

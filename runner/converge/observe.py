@@ -70,7 +70,7 @@ class Observer:
         pointed_at = {name for alias in aliases.values() if alias.fleet == wanted.name for name in alias.weights}
         for name in (members.keys() | pointed_at) - submissions.keys():
             listing = frozenset(registry.fleets.listing(name))
-            submissions[name] = replace(_submission(registry.submissions.get(name)), fleets=listing)
+            submissions[name] = replace(submission_state(registry.submissions.get(name)), fleets=listing)
         clusters = [plan.config.cluster for plan in self.intent.plans.values()]
         shapes = {variant.shape for variant in wanted.variants.values() if variant.shape}
         has_set_some_aside = wanted.kind == "sweep" and any(map(is_measured, variants.values()))
@@ -106,15 +106,16 @@ class Observer:
         if row is None:
             return seen
         has_a_baseline = self.intent.wanted.variants[name].baseline is not None
+        needs_its_past = has_a_baseline or row.status == "inactive"
         evaluation = stored_result(row, EvaluationResult) if has_a_baseline else None
         baseline = registry.submissions.find(evaluation.baseline) if evaluation and evaluation.baseline else None
         return replace(
             seen,
-            submission=_submission(row),
+            submission=submission_state(row),
             has_other_settings=outcome is None and row.status == "deployed" and stored_config(row) != plan.config,
             stands_in=row.fingerprint != plan.fingerprint,
             compared_with=baseline.fingerprint if baseline else None,
-            has_had_traffic=row.status == "inactive" and bool(registry.fleets.aliases_served(row.id)),
+            served_in=frozenset(registry.fleets.aliases_served(row.fingerprint) if needs_its_past else ()),
             succeeded_in=frozenset(registry.fleets.succeeded_in(row.fingerprint) if has_a_baseline else ()),
         )
 
@@ -254,78 +255,15 @@ def read_findings(subject: Subject, row: SubmissionRow | None) -> dict[str, Find
 
 
 def read_alias_states(registry: Registry) -> dict[str, AliasState]:
-    return {
-        name: AliasState(row.fleet, row.weights, registry.submissions.get(leader_of(row.weights)).fingerprint)
-        for name, row in registry.fleets.aliases().items()
-    }
+    states = {}
+    for name, alias in registry.fleets.aliases().items():
+        rows = {member: registry.submissions.get(member) for member in alias.weights}
+        served = {member: weight for member, weight in alias.weights.items() if rows[member].status == "deployed"}
+        states[name] = AliasState(alias.fleet, alias.weights, rows[leader_of(served or alias.weights)].fingerprint)
+    return states
 
 
-def as_left_by(base: Intent, intent: Intent, observed: Observed, registry: Registry) -> Observed:
-    """Adds what applying the base commit would leave, for a job whose registry does not know of that.
-
-    A submission that is known only so has its fingerprint for an id.
-    """
-    names = {variant.fingerprint: name for name, variant in base.wanted.variants.items()}
-    members: dict[str, SubmissionState] = {}
-    for name, variant in base.wanted.variants.items():
-        row, assumed = registry.submissions.newest(variant.fingerprint), variant.fingerprint
-        members[name] = _submission(row) if row else SubmissionState(assumed, assumed, services=tuple(variant.services))
-    stored = {uri for variant in base.wanted.variants.values() for uri in variant.artifacts}
-    running = {service for variant in base.wanted.variants.values() for service in variant.services}
-    aliases = {
-        alias: AliasState(
-            intent.wanted.name,
-            {members[name].id: weight for name, weight in weights.items()},
-            members[leader_of(weights)].fingerprint,
-        )
-        for alias, weights in base.wanted.aliases.items()
-    }
-    variants = {}
-    for name, seen in observed.variants.items():
-        seen = replace(
-            seen,
-            artifacts={uri: "stored" if uri in stored else state for uri, state in seen.artifacts.items()},
-            services={service: "ready" if service in running else state for service, state in seen.services.items()},
-        )
-        if seen.submission is None and (earlier := names.get(intent.wanted.variants[name].fingerprint)) is not None:
-            then, now = (Subject.of("", plan, registry) for plan in (base.plans[earlier], intent.plans[name]))
-            compared_with = aliases.get(base.wanted.variants[earlier].baseline or "")
-            seen = replace(
-                seen,
-                submission=members[earlier],
-                findings=_findings_left_by(then, now, seen.findings),
-                has_other_settings=then.config != now.config,
-                compared_with=compared_with.leader if compared_with else None,
-                services_before=members[earlier].services,
-            )
-        variants[name] = seen
-    listed = {submission.id: name for name, submission in members.items()} if intent.fleet else {}
-    submissions = {submission.id: submission for submission in members.values()}
-    return replace(
-        observed,
-        variants=variants,
-        aliases={**aliases, **observed.aliases},
-        members=listed,
-        submissions=submissions | dict(observed.submissions),
-        policies={**base.wanted.policies, **observed.policies},
-    )
-
-
-def _findings_left_by(then: Subject, now: Subject, findings: Mapping[str, Finding]) -> dict[str, Finding]:
-    left, applied = dict(findings), result_stages(then)
-    for stage in result_stages(now):
-        name = stage.result_type.field
-        if stage in applied and stage.key(then) == stage.key(now):
-            left[name] = replace(left[name], stale_because=None)
-            if stage.settings(then.config) != stage.settings(now.config) and not left[name].verdict.gate:
-                unseen = "its limits have changed, and this registry does not have its result"
-                left[name] = replace(left[name], stale_because=unseen, depends_on="no stored result can be judged")
-        elif stage in applied:
-            left[name] = replace(left[name], stale_because="its result is for other settings or services")
-    return left
-
-
-def _submission(row: SubmissionRow) -> SubmissionState:
+def submission_state(row: SubmissionRow) -> SubmissionState:
     services = tuple(
         service["name"] for role in ("model", "reward", "guard") if (service := (row.deployment or {}).get(role))
     )

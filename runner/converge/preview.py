@@ -8,8 +8,9 @@ from runner.checkpoint.facts import architecture
 from runner.clusters.connect import connect
 from runner.clusters.service import Deployment, Service
 from runner.config.differences import differences
-from runner.converge.decide import Refuse, decide
-from runner.converge.observe import Observer, as_left_by
+from runner.converge.base_commit import as_left_by
+from runner.converge.decide import decide
+from runner.converge.observe import Observer
 from runner.converge.rules.batches import MakeWay
 from runner.converge.rules.traffic import (
     AliasVerdict,
@@ -85,9 +86,6 @@ def preview(
             known = {name: error for name, error in observed.unknown_baselines.items() if name not in unseen}
             observed = replace(observed, unknown_baselines=known)
     changes = [change for step in decide(intent.wanted, observed) for change in step]
-    for change in changes:
-        if isinstance(change, Refuse):
-            raise change.error
     return _Preview(observer, observed, changes, base, is_assumed, unchecked).review()
 
 

@@ -15,16 +15,16 @@ from contextlib import ExitStack, contextmanager
 
 from runner.converge.apply import apply_step
 from runner.converge.command import Run, Workplace
-from runner.converge.decide import Refuse, decide
+from runner.converge.decide import decide
 from runner.converge.observe import Observer
 from runner.converge.wanted import Intent
 from runner.registry.registry import Registry
 from runner.runtime.fencing import confirm_leases
 
 
-def converge(intent: Intent, site: Workplace, earlier: Run | None = None) -> Run:
+def converge(intent: Intent, workplace: Workplace, earlier: Run | None = None) -> Run:
     """One variant's failure stops no other. With `earlier`, it carries on that command with new wishes."""
-    run = Run(intent, site, Observer(site.registry, intent))
+    run = Run(intent, workplace, Observer(workplace.registry, intent))
     if earlier:
         run.outcomes, run.done = earlier.outcomes, earlier.done
     with ExitStack() as leases:
@@ -40,9 +40,7 @@ def converge(intent: Intent, site: Workplace, earlier: Run | None = None) -> Run
 
 
 def require_that_it_can_run(intent: Intent, registry: Registry) -> None:
-    for change in next(decide(intent.wanted, Observer(registry, intent).observe({}, {})), ()):
-        if isinstance(change, Refuse):
-            raise change.error
+    next(decide(intent.wanted, Observer(registry, intent).observe({}, {})), None)
 
 
 @contextmanager

@@ -61,6 +61,8 @@ class Wanted:
     new_version: bool = False
     policies: Mapping[str, Policy] = field(default_factory=dict)
     """Each cluster's, by its name."""
+    chosen_keys: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """Those keys of each cluster's config that are no mere defaults. Only they change a recorded policy."""
 
 
 @dataclass(frozen=True)
@@ -111,14 +113,16 @@ class Seen:
     """Those of the stages that apply, in order, by the name of their result."""
     artifacts: Mapping[str, ArtifactState] = field(default_factory=dict)
     services: Mapping[str, ServiceState] = field(default_factory=dict)
+    """A run looks at these two only for a live submission, and only until it has visited the variant."""
     has_other_settings: bool = False
     stands_in: bool = False
     """The variant is a new one, and `submission` is the stopped member of its fleet for which it stands."""
     compared_with: str | None = None
     """The fingerprint of the baseline of its stored evaluation."""
-    has_had_traffic: bool = False
+    served_in: frozenset[str] = frozenset()
+    """It has, or has had, a share of these aliases."""
     succeeded_in: frozenset[str] = frozenset()
-    """These aliases have moved on from it to another leading member."""
+    """It has led these aliases, and a new member has taken its place."""
     services_before: tuple[str, ...] = ()
     """It was deployed on these when the command began its work."""
     outcome: Outcome | None = None
@@ -129,6 +133,10 @@ class Seen:
     def status(self) -> str | None:
         return self.submission.status if self.submission else None
 
+    @property
+    def is_live(self) -> bool:
+        return self.status in ("deployed", "inactive")
+
 
 @dataclass(frozen=True)
 class AliasState:
@@ -136,7 +144,7 @@ class AliasState:
     weights: Mapping[str, float]
     """By submission id."""
     leader: str
-    """The fingerprint of the member with the most traffic."""
+    """The fingerprint of the member that gets the most traffic."""
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from runner.converge.rules.variants import (
     Reinstate,
     StayRetired,
     Try,
+    Update,
     Visit,
     Withdraw,
     decide_variant,
@@ -36,7 +37,6 @@ from runner.runtime.diagnosis import as_known_error
 from runner.runtime.fencing import stop_if_lease_lost
 from runner.runtime.signals import as_they_end
 from runner.stages.stage import Context
-from runner.stress.protocol import Update
 
 
 def visit_all(visits: Sequence[Visit], run: Run) -> None:
@@ -54,7 +54,7 @@ def visit_all(visits: Sequence[Visit], run: Run) -> None:
             has_its_id()
             if by_name[name].joins:
                 run.join(name, submission_id)
-            run.site.display.named(name, submission_id)
+            run.workplace.display.named(name, submission_id)
 
         try:
             outcome = _visit(by_name[name], run, claimed, frozenset(companions[tuple(variants[name].services)]))
@@ -113,7 +113,7 @@ def _visit(planned: Visit, run: Run, claimed: Callable[[str], None], companions:
     registry, name, known = run.registry, planned.subject, planned.submission_id
     if isinstance(planned, StayRetired):
         return _stay_retired(planned, run)
-    plan, display = run.intent.plans[name], run.site.display.variant(name)
+    plan, display = run.intent.plans[name], run.workplace.display.variant(name)
     for artifact in plan.artifacts:
         remember_name(artifact, registry)
     while True:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from runner.config.fleet import Fleet
+from runner.config.site import Policy
 from runner.config.testing import Evaluated
 from runner.converge.state import Variant, Wanted
 from runner.planning import keys
@@ -36,13 +37,19 @@ class Intent:
 def of_submissions(plans: Mapping[str, Plan], registry: Registry) -> Intent:
     """Each is to be deployed as it is described."""
     configs = [plan.config for plan in plans.values()]
+    policies, chosen = dict[str, Policy](), defaultdict[str, frozenset[str]](frozenset)
+    for plan in reversed(list(plans.values())):
+        cluster, own = plan.config.cluster.name, plan.config.policy
+        policies[cluster] = policies.get(cluster, own).overruled_by(own, plan.chosen_keys)
+        chosen[cluster] |= plan.chosen_keys
     wanted = Wanted(
         "one",
         {name: _variant(name, plan, registry.id) for name, plan in plans.items()},
         budget=_least(config.batch.max_gpus for config in configs),
         cap=_least(config.cluster.max_gpus for config in configs),
         max_rolling=min((config.batch.max_rolling for config in configs), default=1),
-        policies={config.cluster.name: config.policy for config in reversed(configs)},
+        policies=policies,
+        chosen_keys=chosen,
     )
     return Intent(wanted, plans)
 

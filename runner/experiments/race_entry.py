@@ -24,13 +24,13 @@ def start_race(run: Run) -> Race | None:
     """The variants have run. Those that the evaluation lets in end deployed, and the others are set aside."""
     config = next(iter(run.intent.plans.values())).config
     passed = {run.outcomes[name].submission_id: name for name in run.intent.plans if not run.outcomes[name].error}
-    chosen = _best_by_evaluation(run.site, passed, config.race.entrants)
+    chosen = _best_by_evaluation(run.workplace, passed, config.race.entrants)
     left_out = [one.submission_id for one in run.outcomes.values() if one.went_live and one.submission_id not in chosen]
     intent = run.intent.with_wishes(unwanted=dict.fromkeys(left_out, "an evaluation that left it out of the race"))
-    outcomes = converge(with_entrants(intent, frozenset(chosen.values())), run.site, run).outcomes
+    outcomes = converge(with_entrants(intent, frozenset(chosen.values())), run.workplace, run).outcomes
     entrants = {outcomes[name].submission_id: name for name in chosen.values() if not outcomes[name].error}
     sweep = keys.key("race/1", sorted(plan.fingerprint for plan in intent.plans.values()))[:16]
-    return enter_race(run.site, sweep, entrants, config)
+    return enter_race(run.workplace, sweep, entrants, config)
 
 
 def enter_race(site: Workplace, sweep: str, variants: Mapping[str, str], config: Config) -> Race | None:

@@ -267,7 +267,7 @@ class _Searcher:
         """The command in its record leaves out what only the search needs, so that it can go into a fleet."""
         on_trial = self.space.composer.compose([*composed.arguments, "evaluation.part=search", *more])
         command = self.planner.plan_variant(Variant("", composed)).command
-        return replace(self.planner.plan(on_trial.config), command=command)
+        return replace(self.planner.plan(on_trial.config), command=command, chosen_keys=composed.chosen_keys)
 
     def _deploy(self, shown_as: str, plan: Plan) -> Outcome:
         registry = self.site.registry

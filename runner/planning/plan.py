@@ -32,6 +32,8 @@ class Plan:
 
     command: str | None = None
     """A command that would make this variant alone, from these very commits."""
+    chosen_keys: frozenset[str] = frozenset()
+    """A file or the command line has set these dotted keys. A stored config has none."""
     reward_gpu: GpuPlan | None = field(default=None, kw_only=True)
     guard: ArtifactPlan | None = field(default=None, kw_only=True)
     guard_gpu: GpuPlan | None = field(default=None, kw_only=True)

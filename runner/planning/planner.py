@@ -79,7 +79,8 @@ class Planner:
                 "Add generation=chaiverse to keep that one, with its id and votes."
             )
             plan = replace(plan, warnings=(*plan.warnings, warning))
-        return replace(plan, command=shlex.join(["python", "-m", "runner", *arguments]))
+        command = shlex.join(["python", "-m", "runner", *arguments])
+        return replace(plan, command=command, chosen_keys=variant.composed.chosen_keys)
 
     def plan(self, submission: Config) -> Plan:
         check_where_it_is_served(submission)

@@ -25,7 +25,7 @@ SWEEP = "sweep/"
 _SERVED = "/alias/"
 """The submissions that an alias has moved away from are listed under this prefix and the alias's name."""
 _SUCCEEDED = "/succeeded/"
-"""These led the alias, or left it, when another member took the lead. Going back to them is a rollback."""
+"""These led the alias until a new member took the lead. Going back to one is a rollback, and adds nobody here."""
 
 
 class Version(NamedTuple):
@@ -96,17 +96,15 @@ class Fleets:
         return alias_targets(session)
 
     @reads
-    def aliases_served(self, session: Session, submission_id: str) -> set[str]:
-        """Returns the aliases whose traffic the submission gets, or once got."""
-        lists = session.scalars(select(MemberRow.fleet).filter_by(submission_id=submission_id))
-        earlier = {name.removeprefix(_SERVED) for name in lists if name.startswith(_SERVED)}
-        return earlier | {row.name for row in session.scalars(select(AliasRow)) if row.weights.get(submission_id)}
+    def aliases_served(self, session: Session, fingerprint: str) -> set[str]:
+        """Returns the aliases whose traffic a submission of this fingerprint gets, or once got."""
+        ids = set(session.scalars(select(SubmissionRow.id).filter_by(fingerprint=fingerprint)))
+        today = {row.name for row in session.scalars(select(AliasRow)) if any(map(row.weights.get, ids))}
+        return today | _listed_for(session, _SERVED, fingerprint)
 
     @reads
     def succeeded_in(self, session: Session, fingerprint: str) -> set[str]:
-        """Returns the aliases that have moved on from a submission of this fingerprint to another leading member."""
-        lists = select(MemberRow.name).where(MemberRow.fleet.startswith(_SUCCEEDED)).join(SubmissionRow)
-        return set(session.scalars(lists.filter_by(fingerprint=fingerprint)))
+        return _listed_for(session, _SUCCEEDED, fingerprint)
 
     @writes
     def set_aliases(
@@ -148,16 +146,24 @@ def _point(session: Session, fleet: str, name: str, weights: Weights | None) -> 
     if weights is None:
         session.execute(delete(AliasRow).filter_by(name=name))
         return
-    for target in session.scalars(select(SubmissionRow).where(SubmissionRow.id.in_(weights))):
+    targets = {row.id: row for row in session.scalars(select(SubmissionRow).where(SubmissionRow.id.in_(weights)))}
+    for target in targets.values():
         if not is_stopped(target):  # it keeps its share for when it is brought back
             expect_status(target, "deployed")
     if known:
         left = [member for member, weight in known.weights.items() if weight and not weights.get(member)]
-        succeeded = {*left, leader_of(known.weights)} if leader_of(known.weights) != leader_of(weights) else ()
+        leader, next_leader = leader_of(known.weights), targets[leader_of(weights)]
+        goes_back = name in _listed_for(session, _SUCCEEDED, next_leader.fingerprint)
+        succeeded = [] if goes_back or leader == next_leader.id else [leader]
         for prefix, members in ((_SERVED, left), (_SUCCEEDED, succeeded)):
             for member in members:
                 session.merge(MemberRow(fleet=prefix + name, submission_id=member, name=name))
     session.merge(AliasRow(name=name, fleet=fleet, weights=dict(weights)))
+
+
+def _listed_for(session: Session, prefix: str, fingerprint: str) -> set[str]:
+    aliases = select(MemberRow.name).where(MemberRow.fleet.startswith(prefix)).join(SubmissionRow)
+    return set(session.scalars(aliases.filter_by(fingerprint=fingerprint)))
 
 
 def fleets_listing(session: Session, submission_id: str) -> set[str]:

@@ -63,6 +63,8 @@ class Protections:
     row: SubmissionRow
     behind_an_alias: bool
     fleets: set[str]
+    belongs_to_a_fleet: bool
+    """A fleet's file still lists it, or an alias gives it a share."""
 
 
 @dataclass(frozen=True)
@@ -248,7 +250,8 @@ class Submissions:
     ) -> str | None:
         """Returns the line that it logged, or None if the submission is not deployed or has to be spared."""
         row = row_to_change(session, name)
-        protections = Protections(row, name in alias_targets(session), fleets_listing(session, name))
+        listing, is_a_member = fleets_listing(session, name), belongs_to_a_fleet(session, name)
+        protections = Protections(row, name in alias_targets(session), listing, is_a_member)
         if row.status != "deployed" or spare(protections):
             return None
         row.retired_because = _by_a_person(session, row) if cause == "admin" else cause

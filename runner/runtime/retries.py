@@ -27,7 +27,7 @@ def with_retries(
         return state.outcome and state.outcome.exception()
 
     def wait(state: "RetryCallState") -> float:
-        headers = getattr(getattr(error_of(state), "response", error_of(state)), "headers", {})
+        headers = getattr(getattr(error_of(state), "response", error_of(state)), "headers", None) or {}
         return seconds_to_wait(state.attempt_number - 1, headers, at_least(headers))
 
     def stop(state: "RetryCallState") -> bool:

@@ -19,5 +19,5 @@ def test_serve_lasts_for_its_block():
         assert httpx2.get(f"{url}/health", trust_env=False).json()["registry"] == api.open_registry().id
     with pytest.raises(httpx2.ConnectError):
         httpx2.get(f"{url}/health", trust_env=False)
-    with pytest.raises(api.InputError, match="arena.baar"), api.serve(["arena.baar=1"]):
+    with pytest.raises(api.InputError, match=r"arena\.baar"), api.serve(["arena.baar=1"]):
         pass

@@ -47,7 +47,7 @@ class WatchedWorld(World):
         super().__init__(workshop, seed)
         self.broken = {}
         """The first example of each invariant that was broken."""
-        self.may_replace_in_place, self.cap, self.planned_runs = False, None, 0
+        self.may_replace_in_place, self.cap = False, None
         self.blocks, self.revoked = defaultdict(list), defaultdict(set)
         """For each process, the leases whose blocks it is in, and those of them that it has lost."""
         self._owners, self._gave_up = {}, set()

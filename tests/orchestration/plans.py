@@ -36,7 +36,10 @@ def run_as_planned(world, selection):
     planned, has_failed = _planned(review), any(record.error for record in records)
     unnamed = {kind for kind, _ in planned} & {"choose", "undo_upgrade" if has_failed else None}
     unplanned = made - planned.keys() - before.starts_besides_the_plan(has_failed)
-    _require(unnamed or not unplanned, f"it made {unplanned}, and the plan was {planned}")
+    if unnamed:  # these stand for more work on the command's own submissions, and for nothing else
+        own = {record.submission_id for record in records}
+        unplanned = {(kind, subject) for kind, subject in unplanned if not _is_work_on(own, kind, subject)}
+    _require(not unplanned, f"it made {unplanned}, and the plan was {planned}")
     due = {
         change for change, depends_on in planned.items() if not depends_on or (not has_failed and "pass" in depends_on)
     }
@@ -48,6 +51,12 @@ def run_as_planned(world, selection):
         left = world.call(api.plan, selection).changes
         _require(not left, f"a second plan has {left}")
     return review, records
+
+
+def _is_work_on(submissions, kind, subject):
+    if kind == "run_stage":
+        return subject[0] in submissions
+    return kind in ("start", "store") or (kind in ("resume", "retire") and subject in submissions)
 
 
 def _broke(records):

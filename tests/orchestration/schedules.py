@@ -65,7 +65,7 @@ class _Team:
             process.stop()
         scheduler.wait(max(world.registry_away_until, world.cluster.away_until, scheduler.seconds) - scheduler.seconds)
         try:
-            self.world.planned_runs += run_as_planned(world, self.selection_to_review()) is not None
+            run_as_planned(world, self.selection_to_review())
         except PlanIsWrong as problem:
             world.breaks(NOT_AS_PLANNED, problem)
             world.lines.append(NOT_AS_PLANNED)

@@ -25,11 +25,14 @@ def test_by_the_defaults_a_loser_goes_and_after_its_grace_is_torn_down(world):
     assert world.reconcile() == [("teardown", LOSER)]
 
 
-@pytest.mark.parametrize("setting", ["arena.bar=500", "arena.retire_battles=9000"])
-def test_a_manager_that_lacks_the_sites_settings_goes_by_the_recorded_policy(world, setting):
+@pytest.mark.parametrize(
+    ("setting", "later"),
+    [("arena.bar=500", "arena.bar=1114"), ("arena.retire_battles=9000", "arena.retire_battles=5000")],
+)
+def test_a_manager_that_lacks_the_sites_settings_goes_by_the_recorded_policy(world, setting, later):
     two_with_a_loser(world, setting)
     assert (world.reconcile(), world.statuses()) == ([], ["deployed", "deployed"])
-    review, _ = run_as_planned(world, world.workshop.selection(("generation.top_k=2",), False))
+    review, _ = run_as_planned(world, world.workshop.selection(("generation.top_k=2", later), False))
     assert review.changes[0].reason.startswith(setting.replace("=", " was "))
     assert world.reconcile() == [("deactivate", LOSER)]
 

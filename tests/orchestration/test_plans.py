@@ -8,7 +8,7 @@ import pytest
 from runner import api
 from runner.reports.review import plan_markdown, plan_text
 from tests.orchestration.plans import run_as_planned
-from tests.orchestration.world import JUDGED
+from tests.orchestration.world import JUDGED, ON_GPUS
 
 ID = "tiny-chat_v1"
 STRICT = "fidelity.max_weight_error=0.001"
@@ -113,3 +113,34 @@ class TestWithNoRegistry:
     def test_an_id_cannot_be_checked(self, pull_request):
         (entry,) = pull_request([], ["evaluation=default", "evaluation.baseline=knight_v1"]).submissions
         assert entry.warnings == ["Not checked: this registry cannot tell whether the baseline knight_v1 exists."]
+
+
+def test_a_new_setting_is_stored_as_planned(world):
+    one(world)
+    review, _ = one(world, "display_name=Knight")
+    assert (kinds(review), any("its settings were updated" in line for line in world.lines)) == (["update"], True)
+
+
+@pytest.mark.parametrize(
+    ("later", "grace"), [([], "30d"), (["arena.min_battles=7"], "30d"), (["manager.grace=1h"], "1h")]
+)
+def test_only_a_key_that_is_set_changes_the_policy(world, later, grace):
+    one(world, "manager.grace=30d")
+    review, _ = one(world, "generation.top_k=5", *later)
+    (policy,) = world.registry.policies.all().values()
+    assert (policy.grace, "set_policy" in kinds(review)) == (grace, bool(later))
+
+
+def test_a_sweep_keeps_to_its_budget_with_a_variant_that_a_fleet_once_listed(world):
+    world.fleet({"a": ["quantization=w4a16"]}, {"chat": "a"}, ON_GPUS)
+    world.fleet({"b": [world.workshop.checkpoint(1)]}, {"chat": "b"}, ON_GPUS, prune=False)
+    world.call(api.deactivate, ID)
+    sweep = (
+        *ON_GPUS,
+        "cluster.request_timeout=4",
+        "evaluation=default",
+        "quantization=w4a16,none,fp8",
+        "batch.max_gpus=1",
+    )
+    run_as_planned(world, world.workshop.selection(sweep, True))
+    assert len(world.cluster.engines) == 2, "the fleet's and the sweep's best"

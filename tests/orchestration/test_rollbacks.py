@@ -179,3 +179,25 @@ def test_a_renamed_alias_stays_until_its_successor_exists(world):
     assert list(world.registry.fleets.aliases()) == ["talk"]
     for said in ("alias talk: not created", "alias chat: kept", "alias chat: removed"):
         assert any(said in line for line in world.lines)
+
+
+def test_a_revert_stops_a_release_that_is_still_loading(world):
+    world.fleet(only(APART, "old"), {"chat": "old"})
+    world.cluster.seconds_to_load = 600
+    release = world.start_fleet(only(APART, "new"), {"chat": "new"})
+    world.until_it_says("waiting for tiny-chat")
+    revert = world.start_fleet(only(APART, "old"), {"chat": "old"})
+    with pytest.raises(Conflict, match="moves no alias"):
+        world.finish(release)
+    assert (world.alias(), [record.action for record in world.finish(revert)]) == ({OLD: 1}, ["keep", "retire"])
+
+
+def test_a_run_that_is_overtaken_while_it_drains_retires_nothing(world):
+    members = {"old": APART["old"], "spare": ["quantization=none"]}
+    world.fleet(members, {"chat": "old"})
+    release = world.start_fleet(only(APART, "new"), {"chat": "new"})
+    world.scheduler.run_until(lambda: "tiny-chat_v3" in world.alias())
+    revert = world.start_fleet(members, {"chat": "old"})
+    with pytest.raises(Conflict, match="retires nothing"):
+        world.finish(release)
+    assert [record.action for record in world.finish(revert)] == ["keep", "keep", "retire"]

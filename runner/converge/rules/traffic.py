@@ -18,6 +18,7 @@ from runner.converge.state import AliasState, Change, Observed, Seen, Step, Want
 from runner.errors import ModelyardError
 from runner.results.record import command_to_restore, is_stopped
 from runner.results.traffic import leader_of
+from runner.units import some_of
 
 Visits = Mapping[str, Visit]
 
@@ -56,6 +57,10 @@ class Unlist(Change):
     members: tuple[str, ...] = ()
 
 
+class ClaimFleet(Change):
+    """Keeps an earlier run, which is still deploying, from moving an alias that already points where this file says."""
+
+
 class Drain(Change):
     """Waits for the requests that an alias sent to a member before it moved."""
 
@@ -69,7 +74,7 @@ class Prune(Leave):
 
 
 def baseline_of(wanted: Wanted, observed: Observed, name: str) -> Baseline | None:
-    """A member that is about to get traffic has to match the one that has it now, whatever it once beat.
+    """A member that is about to get traffic, or the lead, has to match the one that leads now, whatever it once beat.
 
     One that is going back is its own baseline. A new alias stands for the member that the fleet gives most of it.
     """
@@ -78,14 +83,20 @@ def baseline_of(wanted: Wanted, observed: Observed, name: str) -> Baseline | Non
     if alias is None:
         weights = wanted.aliases.get(variant.baseline or "")
         return Baseline(wanted.variants[leader_of(weights)].fingerprint, True) if weights else None
-    if variant.baseline in seen.succeeded_in:
+
+    def gains(of: str) -> bool:
+        state = observed.aliases.get(of)
+        if not (state and seen.submission and state.weights.get(seen.submission.id)):
+            return True
+        return leader_of(wanted.aliases[of]) == name and state.leader != variant.fingerprint
+
+    def goes_back(of: str) -> bool:
+        return of in seen.served_in and of in observed.variants[leader_of(wanted.aliases[of])].succeeded_in
+
+    gained = [of for of, weights in wanted.aliases.items() if name in weights and gains(of)]
+    if all(map(goes_back, gained)) and (gained or seen.succeeded_in):
         return Baseline(variant.fingerprint, False)
-
-    def has_a_share(of: str) -> bool:
-        return bool(seen.submission and of in observed.aliases and observed.aliases[of].weights.get(seen.submission.id))
-
-    is_joining = any(name in weights and not has_a_share(of) for of, weights in wanted.aliases.items())
-    return Baseline(alias.leader, True) if is_joining and not has_a_share(str(variant.baseline)) else None
+    return Baseline(alias.leader, True) if gained and alias.leader != variant.fingerprint else None
 
 
 def returning(wanted: Wanted, observed: Observed) -> list[Reinstate]:
@@ -96,7 +107,7 @@ def returning(wanted: Wanted, observed: Observed) -> list[Reinstate]:
         for name, seen in observed.variants.items()
         if seen.submission
         and seen.status == "inactive"
-        and (seen.has_had_traffic or name in in_an_alias)
+        and (seen.served_in or name in in_an_alias)
         and not (seen.outcome or is_left_out(wanted, seen) or seen.submission.failed_gates)
         and not (is_measured(seen) and wanted.kind in ("sweep", "race"))
         and "asleep" not in seen.services.values()
@@ -123,7 +134,8 @@ def decide_alias(wanted: Wanted, observed: Observed, visits: Visits, alias: str)
             variant, members[name], visit.baseline if visit else None
         ):
             if any(
-                isinstance(visits.get(other), Try) and not _is_live(observed, other) for other in variant.references
+                isinstance(visits.get(other), Try) and not observed.variants[other].is_live
+                for other in variant.references
             ):
                 awaited.append(name)
         elif isinstance(visit, Try) and not visit.failed_gate:
@@ -167,7 +179,7 @@ def after_the_members(wanted: Wanted, observed: Observed, visits: Visits) -> Ite
             depends_on = in_doubt[0].depends_on if in_doubt else None
             removals.append((HoldAlias if held else RemoveAlias)(alias, depends_on=depends_on, warnings=warnings))
     listed = {seen.submission.id for seen in observed.variants.values() if seen.submission}
-    unlisted = tuple(sorted(observed.members.keys() - listed))
+    unlisted = tuple(sorted(observed.members.keys() - listed, key=lambda one: (observed.members[one], one)))
     has_failed = any(isinstance(verdict, HoldAlias) and verdict.stopped for verdict in verdicts) or any(
         (seen.outcome and seen.outcome.error) or (name in visits and visits[name].failed_gate)
         for name, seen in observed.variants.items()
@@ -192,7 +204,7 @@ def why_it_cannot_move(alias: str, seen: Seen) -> ModelyardError:
 def passing(names: list[str]) -> str | None:
     if len(names) < 2:
         return f"{names[0] or 'it'} passes its gates" if names else None
-    return f"{', '.join(names[:3])}{f' and {len(names) - 3} more' * (len(names) > 3)} pass their gates"
+    return f"{some_of(names)} pass their gates"
 
 
 def _pruning(wanted: Wanted, observed: Observed, names: list[str], depends_on: str | None) -> Step:
@@ -223,7 +235,3 @@ def _warnings(wanted: Wanted, observed: Observed, visit: Visit | None, name: str
 
 def _stays(alias: str, observed: Observed) -> str:
     return "stays as it is" if alias in observed.aliases else "is not created"
-
-
-def _is_live(observed: Observed, name: str) -> bool:
-    return observed.variants[name].status in ("deployed", "inactive")

@@ -45,7 +45,10 @@ class Reinstate(Change):
 
 @dataclass(frozen=True, kw_only=True)
 class Visit(Change):
-    """A command comes to each variant once. It takes the submission's lease, and then decides again."""
+    """A command comes to each variant once. It takes the submission's lease, and then decides again.
+
+    A plain visit keeps the submission as it is.
+    """
 
     submission_id: str | None = field(default=None, compare=False)
     baseline: Baseline | None = field(default=None, compare=False)
@@ -71,11 +74,7 @@ class Create(Try):
     kind = "create"
 
 
-class Keep(Visit):
-    pass
-
-
-class Update(Keep):
+class Update(Visit):
     """Stores settings that nothing has to be measured for, such as a display name or a limit that is met."""
 
     kind = "update"
@@ -116,19 +115,19 @@ def decide_variant(
     if outcome and (outcome.error or not (gate or revives)):
         return None
     if gate and (outcome or is_set_aside or seen.status == "deployed"):
-        is_ours = outcome and outcome.went_live and seen.status in ("deployed", "inactive")
+        is_ours = outcome and outcome.went_live and seen.is_live
         return visit(Withdraw if is_ours else Fail, gate.reason_for_a_review)
     if is_set_aside and not revives:
         return visit(StayRetired, why_it_stays_retired(seen))
     trial = replace(_trial(variant, seen, findings), baseline=baseline, revives=revives)
     if trial.reason or trial.steps:
         return trial
-    return visit(Update, "its settings have changed") if seen.has_other_settings else visit(Keep)
+    return visit(Update, "its settings have changed") if seen.has_other_settings else visit(Visit)
 
 
 def is_fit_for_traffic(variant: Variant, seen: Seen, baseline: Baseline | None) -> bool:
     """Says whether it is running, and has passed the gates that are wanted. It may be inactive all the same."""
-    if seen.status not in ("deployed", "inactive") or (seen.outcome and seen.outcome.error):
+    if not seen.is_live or (seen.outcome and seen.outcome.error):
         return False
     findings = _findings(variant, seen, baseline).values()
     if any(finding.verdict.failed for finding in findings):
@@ -229,7 +228,7 @@ def _why_it_is_in_doubt(variant: Variant, seen: Seen) -> str | None:
 
 def _repairs(variant: Variant, seen: Seen, waking: bool = False) -> Iterator[Change]:
     """What a live submission has, and could not be seen, is taken to be sound."""
-    own = seen.submission.services if seen.submission and seen.status in ("deployed", "inactive") else ()
+    own = seen.submission.services if seen.submission and seen.is_live else ()
     for uri, stored in seen.artifacts.items():
         if stored in ("missing", "damaged"):
             yield StoreArtifact(uri, "it is damaged" if stored == "damaged" else "it is not in the store")

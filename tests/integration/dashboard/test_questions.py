@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from runner.config.compose import compose
-from runner.dashboard import ratings, submissions
+from runner.dashboard import submissions
 from runner.dashboard.server import running_gateway
 from runner.registry.leases import submission_lease
 from runner.registry.registry import Registry
@@ -215,7 +215,7 @@ def test_a_wrong_address_gets_a_page(client, path, status, words):
 
 
 def test_a_crash_gets_a_page_and_the_api_keeps_its_json(client, monkeypatch):
-    monkeypatch.setattr(ratings, "board_rows", lambda *_: 1 / 0)
+    monkeypatch.setattr("runner.api.browsing.board_rows", lambda *_: 1 / 0)
     crashed = client("admin").get("/ui/leaderboard")
     assert (crashed.status_code, '<p class="bad">The gateway met an unexpected' in crashed.text) == (500, True)
     assert (

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from runner.config.site import ArenaSettings, Policy
-from runner.converge.decide import Refuse, decide
+from runner.converge.decide import decide
 from runner.converge.rules.traffic import baseline_of
 from runner.converge.rules.upkeep import Recreate
 from runner.converge.rules.variants import Baseline, Reinstate, Try
@@ -85,9 +85,11 @@ def site(variants, members=(), chat=None, **more):
 def changes(wish, observed, steps=False):
     """A question mark ends each that depends on a measurement."""
     listed = []
-    for change in (change for step in decide(wish, observed) for change in step):
-        if isinstance(change, Refuse):
-            return change.error.cause
+    try:
+        decided = [change for step in decide(wish, observed) for change in step]
+    except InputError as error:
+        return error.cause
+    for change in decided:
         listed += [change, *(change.steps if steps and isinstance(change, Try) else ())]
     return [f"{one.kind} {one.subject}{'?' * bool(one.depends_on)}{'!' * one.at_once}" for one in listed if one.kind]
 
@@ -118,8 +120,8 @@ def changes(wish, observed, steps=False):
             ["create a", "start a-engine", "run_stage evaluation", *ALL_TESTS[1:]],
         ),
         (retired("a", "admin"), ["resume a", "run_stage evaluation", "run_stage stress?"]),
-        (retired("a", "admin", seen={"has_had_traffic": True}), ["reinstate a!"]),
-        (retired("a", "stopped", seen={"has_had_traffic": True}), []),
+        (retired("a", "admin", seen={"served_in": {"chat"}}), ["reinstate a!"]),
+        (retired("a", "stopped", seen={"served_in": {"chat"}}), []),
         (known("a", seen=passed("a"), findings={"stress": FAILS}), ["withdraw a"]),
         (known("a", status="failed", seen=passed("a", error=ModelyardError("No.", ""))), []),
     ],
@@ -170,7 +172,8 @@ def test_an_alias_waits_for_what_its_member_is_held_against():
     [
         ({"compared_with": "A"}, Baseline("A", True), ["move_alias chat!"]),
         ({"compared_with": "OLDER"}, Baseline("A", True), ["resume b", "move_alias chat?"]),
-        ({"compared_with": "OLDER", "succeeded_in": {"chat"}}, Baseline("B", False), ["move_alias chat!"]),
+        ({"compared_with": "OLDER", "served_in": {"chat"}}, Baseline("A", True), ["resume b", "move_alias chat?"]),
+        ({"served_in": {"chat"}, "succeeded_in": {"chat"}}, Baseline("B", False), ["move_alias chat!"]),
     ],
 )
 def test_a_challenger_meets_the_member_that_has_the_traffic_and_a_predecessor_does_not(seen, baseline, expected):
@@ -241,12 +244,13 @@ NO_SUCH = {"unknown_baselines": {"chta": InputError("No such baseline.", "")}}
     ],
 )
 def test_what_cannot_run_is_refused_before_anything_changes(wish, more, cause):
-    ((refusal,),) = decide(wish, site({name: new(name) for name in wish.variants}, **more))
-    assert refusal.error.cause.startswith(cause)
+    with pytest.raises(InputError) as refusal:
+        next(decide(wish, site({name: new(name) for name in wish.variants}, **more)))
+    assert refusal.value.cause.startswith(cause)
 
 
 def test_a_policy_is_a_change_only_if_it_replaces_another():
-    wish = wanted("one", policies={"local": POLICY})
+    wish = wanted("one", policies={"local": POLICY}, chosen_keys={"local": {"manager.grace"}})
     recorded = [{}, {"local": POLICY}, {"local": Policy.of(POLICY.arena, "2h")}]
     assert [changes(wish, Observed(policies=policies)) for policies in recorded] == [[], [], ["set_policy local"]]
 

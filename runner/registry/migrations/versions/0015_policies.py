@@ -19,8 +19,3 @@ def upgrade() -> None:
         if {"cluster", "arena", "manager"} <= config.keys():
             latest[config["cluster"]["name"]] = {"arena": config["arena"], "grace": config["manager"]["grace"]}
     op.bulk_insert(policies, [{"cluster": cluster, "policy": policy} for cluster, policy in latest.items()])
-    # Nothing shows which of an alias's former members once led it, so each may go back.
-    op.execute(
-        "INSERT INTO fleet_members (fleet, submission_id, name) "
-        "SELECT '/succeeded/' || name, submission_id, name FROM fleet_members WHERE fleet LIKE '/alias/%'"
-    )
