@@ -15,8 +15,8 @@ from runner.converge.rules.traffic import (
     HoldAlias,
     KeepAlias,
     Leave,
+    LetGo,
     MoveAlias,
-    Prune,
     RemoveAlias,
     Unlist,
     returning,
@@ -172,7 +172,7 @@ def _leave(change: Leave, observed: Observed, run: Run) -> bool:
 
     registry.fleets.unlist(fleet, [name], run.intent.version)  # a newer file may have come during the drain
     is_retired = False
-    if isinstance(change, Prune):
+    if isinstance(change, LetGo):
         is_retired = deactivate(registry, name, "pruned", change.reason, run.say, is_wanted_elsewhere)
         if registry.submissions.get(name).status == "inactive":
             free(registry, name, run.say)

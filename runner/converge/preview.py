@@ -117,7 +117,7 @@ class _Preview:
                 name=observed.members[one.subject], submission_id=self._shown(one.subject), action="retire", warnings=[]
             )
             for one in self.changes
-            if isinstance(one, Prune) and observed.submissions[one.subject].status == "deployed"
+            if isinstance(one, Prune)
         ]
         live = [plan for name, plan in plans.items() if not isinstance(self._visits.get(name), StayRetired)]
         assumed = self.base.plans.values() if self.base and self.is_assumed else ()

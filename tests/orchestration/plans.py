@@ -36,6 +36,8 @@ def run_as_planned(world, selection):
     planned, has_failed = _planned(review), any(record.error for record in records)
     unnamed = {kind for kind, _ in planned} & {"choose", "undo_upgrade" if has_failed else None}
     unplanned = made - planned.keys() - before.starts_besides_the_plan(has_failed)
+    # A trial stores the settings too, so they are all that is left of one that turns out not to be needed.
+    unplanned -= {("update", subject) for (kind, subject), unless in planned.items() if kind == "resume" and unless}
     if unnamed:  # these stand for more work on the command's own submissions, and for nothing else
         own = {record.submission_id for record in records}
         unplanned = {(kind, subject) for kind, subject in unplanned if not _is_work_on(own, kind, subject)}

@@ -69,7 +69,11 @@ class Leave(Change):
     """The fleet forgets a submission that is not running, or that another fleet lists."""
 
 
-class Prune(Leave):
+class LetGo(Leave):
+    """It also lets go of its services."""
+
+
+class Prune(LetGo):
     kind: ClassVar[str] = "retire"
 
 
@@ -210,10 +214,13 @@ def passing(names: list[str]) -> str | None:
 def _pruning(wanted: Wanted, observed: Observed, names: list[str], depends_on: str | None) -> Step:
     holding, changes = {name for names in observed.holders.values() for name in names}, list[Change]()
     for submission in map(observed.submissions.__getitem__, names):
-        runs = submission.status == "deployed" or (submission.status == "inactive" and submission.id in holding)
-        kind = Prune if runs and submission.fleets <= {wanted.name} else Leave
+        kind = Leave
+        if submission.fleets <= {wanted.name} and submission.status == "deployed":
+            kind = Prune
+        elif submission.fleets <= {wanted.name} and submission.status == "inactive" and submission.id in holding:
+            kind = LetGo
         changes.append(kind(submission.id, f"leaving the fleet {wanted.name}", depends_on=depends_on))
-    drains = bool(wanted.aliases) and any(isinstance(change, Prune) for change in changes)
+    drains = bool(wanted.aliases) and any(isinstance(change, LetGo) for change in changes)
     return [*([Drain(wanted.name)] if drains else []), *changes]
 
 

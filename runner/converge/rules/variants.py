@@ -10,6 +10,7 @@ from runner.results.record import Retirable, command_to_restore, is_stopped, sta
 from runner.results.result import Gate, Verdict
 
 PASSING = "it has passed so far"
+_STARTING = "its engine is starting"
 _FAULTS = {"failing": "it is failing", "hung": "it hangs, or holds other weights"}
 
 
@@ -185,13 +186,14 @@ def _trial(variant: Variant, seen: Seen, findings: dict[str, Finding]) -> Try:
         and (is_deployed or (finding.outlives_services and submission.retired_because))
     )
     reason = _why_it_is_in_doubt(variant, seen) if is_deployed else f"it is {seen.status if submission else 'new'}"
-    stale = [finding for finding in findings.values() if finding.stale_because]
-    is_sure = bool(reason or any(_repairs(variant, seen)) or any(not finding.depends_on for finding in stale))
-    steps, failed_gate = _steps(variant, seen, findings, reuses) if is_sure or stale else ((), None)
+    conditions = [finding.depends_on for finding in findings.values() if finding.stale_because]
+    conditions += [None for _ in _repairs(variant, seen)]
+    conditions += ["it has not started by then" if reason == _STARTING else None] if reason else []
+    steps, failed_gate = _steps(variant, seen, findings, reuses) if conditions else ((), None)
     return (Try if submission else Create)(
         variant.name,
         reason or "",
-        depends_on=stale[0].depends_on if stale and not is_sure else None,
+        depends_on=conditions[0] if conditions and all(conditions) else None,
         submission_id=submission.id if submission else None,
         steps=steps,
         reuses=reuses,
@@ -223,7 +225,7 @@ def _why_it_is_in_doubt(variant: Variant, seen: Seen) -> str | None:
         return "its services change"
     if seen.status == "deployed" and seen.submission.health != "ready":
         return f"the manager has found its engine {seen.submission.health}"
-    return "its engine is starting" if "starting" in seen.services.values() else None
+    return _STARTING if "starting" in seen.services.values() else None
 
 
 def _repairs(variant: Variant, seen: Seen, waking: bool = False) -> Iterator[Change]:

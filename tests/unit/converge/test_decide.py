@@ -7,7 +7,7 @@ import pytest
 
 from runner.config.site import ArenaSettings, Policy
 from runner.converge.decide import decide
-from runner.converge.rules.traffic import baseline_of
+from runner.converge.rules.traffic import LetGo, baseline_of
 from runner.converge.rules.upkeep import Recreate
 from runner.converge.rules.variants import Baseline, Reinstate, Try
 from runner.converge.state import (
@@ -106,6 +106,8 @@ def changes(wish, observed, steps=False):
         (known("a", engine="hung"), ["resume a", "restart a-engine"]),
         (known("a", engine="failing"), ["resume a", "restart a-engine"]),
         (known("a", health="failing"), ["resume a"]),
+        (known("a", engine="starting"), ["resume a?"]),
+        (known("a", engine="starting", findings={"stress": STALE}), ["resume a", "run_stage stress"]),
         (known("a", weights="missing"), ["resume a", "store a-weights"]),
         (known("a", weights="damaged"), ["resume a", "store a-weights", "restart a-engine?"]),
         (known("a", findings={"stress": STALE}), ["resume a", "run_stage stress"]),
@@ -153,6 +155,14 @@ TO_B = {"aliases": {"chat": {"b": 1}}, "prune": True}
 )
 def test_an_alias_moves_as_soon_as_its_members_are_fit_and_only_then(b, expected):
     assert changes(wanted("fleet", "b", **TO_B), site({"b": b}, members="a", chat="a")) == expected
+
+
+def test_a_member_that_is_inactive_already_is_not_retired_again_but_lets_go_of_its_engine():
+    observed = site({"b": known("b")}, members="a", chat="b", holders={"a-engine": ["a_v1"]})
+    inactive = replace(observed.submissions["a_v1"], status="inactive")
+    observed = replace(observed, submissions={**observed.submissions, "a_v1": inactive})
+    assert changes(wanted("fleet", "b", **TO_B), observed) == []
+    assert LetGo("a_v1") in [change for step in decide(wanted("fleet", "b", **TO_B), observed) for change in step]
 
 
 def test_a_member_that_could_not_be_reinstated_is_tested():
