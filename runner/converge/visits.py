@@ -1,12 +1,8 @@
 """Comes to each variant under its submission's lease, decides again, and does what that says. Many go at once."""
 
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from contextvars import copy_context
 from dataclasses import replace
-from itertools import pairwise
 
 from runner.checkpoint.facts import architecture
 from runner.converge.command import Run
@@ -32,10 +28,9 @@ from runner.registry.registry import Registry
 from runner.registry.stored import stored_gates
 from runner.registry.tables import SubmissionRow
 from runner.results.record import Action, command_to_restore, is_stopped
-from runner.runtime.clock import interruption
 from runner.runtime.diagnosis import as_known_error
 from runner.runtime.fencing import stop_if_lease_lost
-from runner.runtime.signals import as_they_end
+from runner.runtime.threads import on_threads
 from runner.stages.stage import Context
 
 
@@ -71,42 +66,8 @@ def visit_all(visits: Sequence[Visit], run: Run) -> None:
         for name in by_name:
             visit_one(name, lambda: None)
     else:
-        on_threads(list(by_name), visit_one, most)
+        on_threads(list(by_name), visit_one, most)  # in turn, so that version numbers go in order
     advance_jobs(run.registry)  # only now, as each load test would have paused them
-
-
-def on_threads(order: list[str], work: Callable[[str, Callable[[], None]], None], most: int) -> None:
-    """Ctrl-C reaches every thread, and each cleans up after itself."""
-    interruptions = {name: threading.Event() for name in order}
-    has_its_id = {name: threading.Event() for name in order}
-    stopping = threading.Event()
-    before = {later: earlier for earlier, later in pairwise(order)}
-
-    def run_in_turn(name: str) -> None:
-        interruption.set(interruptions[name])
-        try:
-            if name in before:  # so that version numbers go in order
-                has_its_id[before[name]].wait()
-            if stopping.is_set():
-                raise KeyboardInterrupt
-            work(name, has_its_id[name].set)
-        finally:
-            has_its_id[name].set()
-
-    pool = ThreadPoolExecutor(most)
-    try:
-        # Each thread starts from this one's context, so it is fenced by the fleet's lease too.
-        running = [pool.submit(copy_context().run, run_in_turn, name) for name in order]
-        list(as_they_end(running))
-    except KeyboardInterrupt:
-        stopping.set()  # a variant that was cancelled instead would leave the next one waiting for its id
-        for event in interruptions.values():
-            event.set()
-        raise
-    finally:
-        pool.shutdown()
-    for future in running:
-        future.result()
 
 
 def _visit(planned: Visit, run: Run, claimed: Callable[[str], None], companions: frozenset[str]) -> Outcome | None:

@@ -7,7 +7,7 @@ from runner.config.selection import Selection
 from runner.converge.wanted import Intent, of_a_fleet, of_submissions
 from runner.errors import InputError
 from runner.planning import keys
-from runner.planning.duplicate_variants import distinct
+from runner.planning.duplicate_variants import LABELS, distinct
 from runner.planning.plan import Plan
 from runner.registry.fleets import SWEEP
 from runner.registry.registry import Registry
@@ -21,7 +21,6 @@ _NO_ROOM_FOR_A_SEARCH = InputError(
     "The search's variants need several engines, and the GPU budget has no room for them all.",
     "Raise batch.max_gpus or cluster.max_gpus, or search one model in one format at a time.",
 )
-_THE_FLEETS_OWN = {"developer_uid", "display_name", "ranking_group", "pinned", "ttl"}
 
 
 def intent_of(selection: Selection, listed: Mapping[str, Plan], prune: bool, registry: Registry) -> Intent:
@@ -54,6 +53,6 @@ def _sparing_what_is_live(plan: Plan, registry: Registry) -> Plan:
     if row is None or row.status != "deployed":
         return plan
     stored = stored_config(row)
-    kept = stored.model_dump(include=_THE_FLEETS_OWN) if registry.fleets.listing(row.id) else {}
+    kept = stored.model_dump(include=LABELS) if registry.fleets.listing(row.id) else {}
     kept |= {"pinned": True} if plan.config.race.enabled and stored.pinned else {}
     return replace(plan, config=plan.config.model_copy(update=kept)) if kept else plan

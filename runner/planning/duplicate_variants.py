@@ -8,9 +8,10 @@ from runner.errors import InputError
 from runner.planning.plan import Plan
 
 _IN_THE_FINGERPRINT = {"model", "quantization", "generation", "formatter", "reward"}
-_TAKEN_FROM_THE_FIRST = {"developer_uid", "display_name", "ranking_group", "pinned", "ttl"}
+LABELS = {"developer_uid", "display_name", "ranking_group", "pinned", "ttl"}
+"""These change nothing of how a submission is served or tested."""
 _NOT_ABOUT_ONE_SUBMISSION = {"batch", "race", "search", "webhook", "gateway", "arena", "manager"}
-_MAY_DIFFER = _IN_THE_FINGERPRINT | _TAKEN_FROM_THE_FIRST | _NOT_ABOUT_ONE_SUBMISSION
+_MAY_DIFFER = _IN_THE_FINGERPRINT | LABELS | _NOT_ABOUT_ONE_SUBMISSION
 _MOST_KEYS_NAMED = 3
 
 

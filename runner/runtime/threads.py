@@ -1,15 +1,18 @@
-"""Waits that can be interrupted on any thread, as Ctrl-C interrupts the main one."""
+"""Work and waits that can be interrupted on any thread, as Ctrl-C interrupts the main one."""
 
 import asyncio
 import queue
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, wait
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextvars import copy_context
+from itertools import pairwise
 from typing import TypeVar
 
-from runner.runtime.clock import clock
+from runner.runtime.clock import clock, interruption
 from runner.runtime.fencing import stop_if_lease_lost
+from runner.runtime.signals import as_they_end
 
 T = TypeVar("T")
 _GLANCE = 0.1
@@ -19,6 +22,43 @@ def pause(seconds: float) -> None:
     """Also ends the wait of a run that has lost its lease."""
     clock.get().sleep(seconds)
     stop_if_lease_lost()
+
+
+def on_threads(order: list[str], work: Callable[[str, Callable[[], None]], None], most: int) -> None:
+    """Each piece of work begins once the one before it has called its second argument, or ended.
+
+    Ctrl-C reaches every thread, and each cleans up after itself.
+    """
+    interruptions = {name: threading.Event() for name in order}
+    has_begun = {name: threading.Event() for name in order}
+    stopping = threading.Event()
+    before = {later: earlier for earlier, later in pairwise(order)}
+
+    def run_in_turn(name: str) -> None:
+        interruption.set(interruptions[name])
+        try:
+            if name in before:
+                has_begun[before[name]].wait()
+            if stopping.is_set():
+                raise KeyboardInterrupt
+            work(name, has_begun[name].set)
+        finally:
+            has_begun[name].set()
+
+    pool = ThreadPoolExecutor(most)
+    try:
+        # Each thread starts from this one's context, so it is fenced by the same leases.
+        running = [pool.submit(copy_context().run, run_in_turn, name) for name in order]
+        list(as_they_end(running))
+    except KeyboardInterrupt:
+        stopping.set()  # work that was cancelled instead would leave the next waiting for its turn
+        for event in interruptions.values():
+            event.set()
+        raise
+    finally:
+        pool.shutdown()
+    for future in running:
+        future.result()
 
 
 def interruptibly(work: Callable[[], T]) -> T:

@@ -5,9 +5,8 @@ from concurrent.futures import Future
 
 import pytest
 
-from runner.converge.visits import on_threads
 from runner.runtime.signals import as_they_end, wait_until_interrupted
-from runner.runtime.threads import interruptible, interruptibly, pause
+from runner.runtime.threads import interruptible, interruptibly, on_threads, pause
 from runner.uploader.upload import upload
 from tests.uploads import spec
 
