@@ -222,6 +222,8 @@ class Observed:
     """The names of those that the registry lists for this fleet or sweep, by id."""
     submissions: Mapping[str, SubmissionState] = field(default_factory=dict)
     """The members, and those that the fleet's aliases point at."""
+    in_fleets: frozenset[str] = frozenset()
+    """A fleet's file lists these submissions, or an alias gives them a share."""
     holders: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """The ids of those that hold each service."""
     gpus_in_use: Sequence[tuple[str, int, set[str]]] = ()

@@ -88,6 +88,10 @@ class Fleets:
         return fleets_listing(session, submission_id)
 
     @reads
+    def in_fleets(self, session: Session) -> set[str]:
+        return in_fleets(session)
+
+    @reads
     def aliases(self, session: Session) -> dict[str, AliasRow]:
         return {row.name: row for row in session.scalars(select(AliasRow).order_by(AliasRow.name))}
 
@@ -171,12 +175,12 @@ def fleets_listing(session: Session, submission_id: str) -> set[str]:
     return {fleet for fleet in fleets if not fleet.startswith((SWEEP, _SERVED, _SUCCEEDED))}
 
 
-def belongs_to_a_fleet(session: Session, submission_id: str) -> bool:
-    """Says whether an alias gives the submission a share, or a fleet's file listed it when that was last applied."""
-    lists = session.scalars(select(MemberRow.fleet).filter_by(submission_id=submission_id, is_listed=True))
-    return any(not name.startswith((SWEEP, _SERVED, _SUCCEEDED)) for name in lists) or submission_id in alias_targets(
-        session
-    )
+def in_fleets(session: Session) -> set[str]:
+    """Returns the submissions that an alias gives a share, or that a fleet's file listed when it was last applied."""
+    query = select(MemberRow.submission_id).filter_by(is_listed=True)
+    for prefix in (SWEEP, _SERVED, _SUCCEEDED):
+        query = query.where(~MemberRow.fleet.startswith(prefix, autoescape=True))
+    return {*session.scalars(query), *alias_targets(session)}
 
 
 def alias_targets(session: Session) -> set[str]:

@@ -12,7 +12,7 @@ from runner.clusters.service import Deployment, Service
 from runner.config.config import Config
 from runner.errors import InputError, ModelyardError
 from runner.registry.database import Database, reads, writes
-from runner.registry.fleets import alias_targets, belongs_to_a_fleet, fleets_listing
+from runner.registry.fleets import alias_targets, fleets_listing, in_fleets
 from runner.registry.folders import digests_of_the_same_files
 from runner.registry.holds import release
 from runner.registry.ids import slug, submission_id
@@ -250,7 +250,7 @@ class Submissions:
     ) -> str | None:
         """Returns the line that it logged, or None if the submission is not deployed or has to be spared."""
         row = row_to_change(session, name)
-        listing, is_a_member = fleets_listing(session, name), belongs_to_a_fleet(session, name)
+        listing, is_a_member = fleets_listing(session, name), name in in_fleets(session)
         protections = Protections(row, name in alias_targets(session), listing, is_a_member)
         if row.status != "deployed" or spare(protections):
             return None
@@ -356,7 +356,7 @@ def _by_a_person(session: Session, row: SubmissionRow) -> Cause:
     """A new version of a stopped member is its fleet's too, before the fleet's next run has taken it in."""
     stopped = select(SubmissionRow.id).filter_by(fingerprint=row.fingerprint, retired_because="stopped")
     names = [*session.scalars(stopped), *([row.id] if row.status == "deployed" else [])]
-    return "stopped" if any(belongs_to_a_fleet(session, name) for name in names) else "admin"
+    return "stopped" if in_fleets(session).intersection(names) else "admin"
 
 
 def _next_id(session: Session, repo: str) -> tuple[str, int]:

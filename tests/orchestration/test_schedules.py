@@ -74,7 +74,7 @@ def take_the_fencing_out(monkeypatch):
 @pytest.mark.parametrize(
     ("expected", "safeguard", "without_it"),
     [
-        (invariants.UNSTOPPED, "runner.registry.submissions.belongs_to_a_fleet", lambda session, name: False),
+        (invariants.UNSTOPPED, "runner.registry.submissions.in_fleets", lambda session: set()),
         (invariants.TAKEN_OVER, "runner.registry.fleets._require_source", lambda session, fleet: None),
         (invariants.COLLECTED, "runner.registry.submissions.Submissions.user_of", lambda submissions, key: None),
     ],

@@ -95,11 +95,14 @@ def waves(wanted: Wanted, observed: Observed, names: Iterable[str]) -> list[list
 
 
 def in_waves(wanted: Wanted, observed: Observed, visits: Visits) -> Iterator[Step]:
-    """What was live before the sweep takes none of its budget, and is never retired by it."""
+    """What was live before the sweep takes none of its budget. It retires neither that nor a fleet's member."""
     pending = _pending(observed, visits)
     planned, running = waves(wanted, observed, pending), _running(wanted, observed, pending)
     others = [name for name in visits if name not in pending]
     earlier, joins = sum(isinstance(change, Wave) for change in observed.done), bool(planned[1:] or observed.members)
+    spared = {
+        n for n, seen in observed.variants.items() if seen.submission and seen.submission.id in observed.in_fleets
+    }
     total, depends_on = earlier + len(planned), None
     for number, wave in enumerate(planned, earlier + 1):
         revived = [name for name in wave if visits[name].revives]
@@ -111,7 +114,7 @@ def in_waves(wanted: Wanted, observed: Observed, visits: Visits) -> Iterator[Ste
             Announce(name, f"{visits[name].submission_id} is the best, and is deployed again") for name in revived[:1]
         ]
         yield [visits[name] for name in others if name in leaving]
-        yield [MakeWay(name, "the sweep's GPU budget", depends_on=depends_on) for name in leaving]
+        yield [MakeWay(name, "the sweep's GPU budget", depends_on=depends_on) for name in leaving if name not in spared]
         yield _freeing(wanted, observed, wave)
         heading = [Wave(str(number), f"wave {number} of {total}: {len(wave)} variants")] if total > 1 else []
         names = interleaved(wanted, [*wave, *(name for name in others if name not in leaving)])

@@ -217,6 +217,7 @@ def test_services_are_upgraded_in_turn_and_go_back_together():
         ({"a": new("a"), "b": new("b")}, {}, ["create a", "retire a?", "create b", "choose the best?"]),
         ({"a": known("a"), "b": new("b")}, {}, ["create b"]),
         ({"a": known("a"), "b": new("b")}, {"members": "a"}, ["retire a", "create b", "choose the best?"]),
+        ({"a": known("a"), "b": new("b")}, {"members": "a", "in_fleets": {"a_v1"}}, ["create b", "choose the best?"]),
         ({"a": retired("a", "measured"), "b": known("b")}, {"members": "ab", "best": "b"}, []),
         ({"a": retired("a", "measured"), "b": known("b")}, {"members": "ab", "best": "a"}, ["retire b", "resume a"]),
         ({"a": retired("a", "measured", findings={"stress": FAILS}), "b": known("b")}, {"best": "a"}, ["fail a"]),
