@@ -156,11 +156,11 @@ def _tokens_so_far(port: int) -> list[str]:
 def _ask(
     port: int, route: str, seconds: float, key: Mapping[str, str], body: Mapping[str, object] | None = None
 ) -> tuple[int | None, str]:
-    import httpx2  # a command that asks no engine need not wait for it
+    import urllib3  # every run and plan asks, and httpx2 takes twice as long to import
 
     try:
-        with httpx2.Client(trust_env=False, verify=False, timeout=seconds, headers=key) as client:  # it is plain HTTP
-            response = client.request("POST" if body else "GET", f"http://127.0.0.1:{port}{route}", json=body)
-    except httpx2.HTTPError:
+        with urllib3.HTTPConnectionPool("127.0.0.1", port, timeout=seconds, retries=False) as pool:
+            response = pool.request("POST" if body else "GET", route, json=body, headers=key)
+    except urllib3.exceptions.HTTPError:
         return None, ""
-    return response.status_code, response.text
+    return response.status, response.data.decode(errors="replace")

@@ -79,7 +79,7 @@ class Observer:
             aliases,
             members,
             submissions,
-            in_fleets=frozenset(registry.fleets.in_fleets()),
+            in_fleets=frozenset(registry.fleets.in_fleets() if wanted.name else ()),
             holders=registry.holds.holders(),
             gpus_in_use=registry.holds.in_use({cluster.name for cluster in clusters if cluster.max_gpus}),
             spare_engines={name: shape for shape in shapes for name in registry.takeovers.spare_engines(shape)},
