@@ -72,6 +72,19 @@ def test_the_same_command_always_converges(site, postgres, tmp_path):
                     admin.call("DELETE", admin.path("v1", "Pod", pod), {"gracePeriodSeconds": 1})
             return bool(pods)
 
+        def inject_at_random(name, command):
+            keep_running("runner", *command)
+            keep_running("manager", "serve", "--port=0", "manager.interval=2")
+            time.sleep(chance.uniform(0.2, 4))
+            rarest_first = sorted(
+                KINDS, key=lambda kind: hits.count(kind) + 2 * chance.random() - 9 * (kind not in hits)
+            )
+            return next(kind for kind in rarest_first if inject(kind, name))
+
+        def reaches(kind, name, command):
+            keep_running("runner", *command)
+            return inject(kind, name)
+
         site.hub.repos["org/live"] = tiny.chat_model(tmp_path / "live")
         live = site.record("model.repo=org/live", *shared)
         (live_pod,), registry, hits, known = admin.all("v1", "Pod"), Registry.open(), [], {live["submission_id"]}
@@ -79,17 +92,12 @@ def test_the_same_command_always_converges(site, postgres, tmp_path):
             name, goal = f"m{len(known)}", min(len(hits) + 20, FAULTS)
             site.hub.repos[f"org/{name}"] = tiny.chat_model(tmp_path / name, seed=len(known), shard_size="200kB")
             command = [f"model.repo=org/{name}", *shared]
-            keep_running("runner", *command)
-            eventually(partial(inject, "uploader", name), 60)  # its pod does not last long enough to be hit by chance
-            hits.append("uploader")
-            while len(hits) < goal or ("engine" not in hits and len(hits) < goal + 20):
-                keep_running("runner", *command)
-                keep_running("manager", "serve", "--port=0", "manager.interval=2")
-                time.sleep(chance.uniform(0.2, 4))
-                rarest_first = sorted(
-                    KINDS, key=lambda kind: hits.count(kind) + 2 * chance.random() - 9 * (kind not in hits)
-                )
-                hits.append(next(kind for kind in rarest_first if inject(kind, name)))
+            # Chance would miss the uploader's short life, and faults may keep a run from ever starting its engine.
+            for kind, until in (("uploader", (len(hits) + goal) // 2), ("engine", goal)):
+                eventually(partial(reaches, kind, name, command), 240, f"no {kind} was started")
+                hits.append(kind)
+                while len(hits) < until:
+                    hits.append(inject_at_random(name, command))
             running["runner"].kill()
             record = site.record(*command)
             known.add(record["submission_id"])
