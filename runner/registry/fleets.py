@@ -172,15 +172,17 @@ def _listed_for(session: Session, prefix: str, fingerprint: str) -> set[str]:
 
 def fleets_listing(session: Session, submission_id: str) -> set[str]:
     fleets = session.scalars(select(MemberRow.fleet).filter_by(submission_id=submission_id))
-    return {fleet for fleet in fleets if not fleet.startswith((SWEEP, _SERVED, _SUCCEEDED))}
+    return {fleet for fleet in fleets if _is_a_fleet(fleet)}
 
 
 def in_fleets(session: Session) -> set[str]:
     """Returns the submissions that an alias gives a share, or that a fleet's file listed when it was last applied."""
-    query = select(MemberRow.submission_id).filter_by(is_listed=True)
-    for prefix in (SWEEP, _SERVED, _SUCCEEDED):
-        query = query.where(~MemberRow.fleet.startswith(prefix, autoescape=True))
-    return {*session.scalars(query), *alias_targets(session)}
+    listed = session.execute(select(MemberRow.fleet, MemberRow.submission_id).filter_by(is_listed=True))
+    return {name for fleet, name in listed if _is_a_fleet(fleet)} | alias_targets(session)
+
+
+def _is_a_fleet(name: str) -> bool:
+    return not name.startswith((SWEEP, _SERVED, _SUCCEEDED))
 
 
 def alias_targets(session: Session) -> set[str]:

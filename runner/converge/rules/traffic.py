@@ -214,10 +214,10 @@ def passing(names: list[str]) -> str | None:
 def _pruning(wanted: Wanted, observed: Observed, names: list[str], depends_on: str | None) -> Step:
     holding, changes = {name for names in observed.holders.values() for name in names}, list[Change]()
     for submission in map(observed.submissions.__getitem__, names):
-        kind = Leave
-        if submission.fleets <= {wanted.name} and submission.status == "deployed":
+        kind, is_ours_alone = Leave, submission.fleets <= {wanted.name}
+        if is_ours_alone and submission.status == "deployed":
             kind = Prune
-        elif submission.fleets <= {wanted.name} and submission.status == "inactive" and submission.id in holding:
+        elif is_ours_alone and submission.status == "inactive" and submission.id in holding:
             kind = LetGo
         changes.append(kind(submission.id, f"leaving the fleet {wanted.name}", depends_on=depends_on))
     drains = bool(wanted.aliases) and any(isinstance(change, LetGo) for change in changes)

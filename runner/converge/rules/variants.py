@@ -188,7 +188,8 @@ def _trial(variant: Variant, seen: Seen, findings: dict[str, Finding]) -> Try:
     reason = _why_it_is_in_doubt(variant, seen) if is_deployed else f"it is {seen.status if submission else 'new'}"
     conditions = [finding.depends_on for finding in findings.values() if finding.stale_because]
     conditions += [None for _ in _repairs(variant, seen)]
-    conditions += ["it has not started by then" if reason == _STARTING else None] if reason else []
+    if reason:
+        conditions.append("it has not started by then" if reason == _STARTING else None)
     steps, failed_gate = _steps(variant, seen, findings, reuses) if conditions else ((), None)
     return (Try if submission else Create)(
         variant.name,
