@@ -27,6 +27,8 @@ def test_a_stored_registry_opens_whole(tmp_path):
     found = json.loads(json.dumps(records(registry, rows, in_full=True)))
     for now, then in zip(found, json.loads((FORMAT_1 / "records.json").read_text()), strict=True):
         assert now["celo_interval"] == pytest.approx(then.pop("celo_interval"), rel=1e-9)  # it is fitted again
+        # Its last bit follows the processor's BLAS kernel.
+        assert now["celo_rating"] == pytest.approx(then.pop("celo_rating"), rel=1e-14)
         assert [key for key, value in flatten(then) if dict(flatten(now))[key] != value] == []
     assert {Service.of(spec).name for spec in registry.holds.specs()} >= set(Deployment.of(rows[0].deployment).names)
     assert "StressChecker succeeded" in " ".join(line.text for line in registry.journal.lines(ID))
