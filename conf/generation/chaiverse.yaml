@@ -8,6 +8,7 @@ frequency_penalty: 0.0
 repetition_penalty: 1.0
 stopping_words: ["\n"]
 max_input_tokens: 1024
+window_step: 0.0
 overflow: cut
 best_of: 8
 max_output_tokens: 64

@@ -9,6 +9,7 @@ frequency_penalty: null   # -2 to 2
 repetition_penalty: null  # above 0, up to 10; 1 turns it off
 stopping_words: []        # a reply ends before the first of these
 max_input_tokens: null    # old history is dropped to fit this; null: the engine's context, less room for the reply
+window_step: 0.3          # the share of that window that is dropped at once, so that an engine's cache goes on working
 overflow: refuse          # a system prompt or a newest message that cannot fit; cut: it is cut to fit
 best_of: 1                # replies sampled, 1 to 64; the reward picks one
 max_output_tokens: null   # null: as many as the engine's context has room for

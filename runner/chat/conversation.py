@@ -50,7 +50,14 @@ class Turn(BaseModel):
 
     @property
     def characters(self) -> int:
-        return len(self.message) + 20 + sum(len(call.arguments) for call in self.calls)
+        return len(self.message) + self._besides_the_message()
+
+    @property
+    def bytes(self) -> int:
+        return len(self.message.encode(errors="replace")) + self._besides_the_message()
+
+    def _besides_the_message(self) -> int:
+        return 20 + sum(len(call.arguments) for call in self.calls) if self.calls else 20
 
     def with_message(self, message: str) -> "Turn":
         return self.model_copy(update={"message": message})

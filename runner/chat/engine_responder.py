@@ -49,7 +49,8 @@ class EngineResponder(Responder):
         self._call_layout = cache(lambda: call_layout(self._formatter))
         self._reward: tuple[RewardModel, EngineClient] | None = None
         if reward and submission.reward_model:
-            ranker = reward_model(submission.reward_model, _tokenizer(reward.artifact), reward.max_model_len)
+            step = submission.generation.window_step
+            ranker = reward_model(submission.reward_model, _tokenizer(reward.artifact), reward.max_model_len, step)
             self._reward = (ranker, EngineClient(reward))
 
     async def close(self) -> None:

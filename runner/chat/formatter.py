@@ -8,7 +8,7 @@ from runner.chat.chat_template import ChatTemplate
 from runner.chat.conversation import Conversation, Turn
 from runner.chat.reply_errors import ContextExceeded
 from runner.chat.tokenizer import Tokenizer
-from runner.chat.truncation import drop_history, first_tokens, fit
+from runner.chat.truncation import Inputs, drop_history, first_tokens, fit
 from runner.chat.turn_ends import AroundAReply, end_of_a_turn, reply_form
 from runner.chat.window import Window
 from runner.checkpoint.companions import ReadFile
@@ -105,9 +105,10 @@ class InputFormatter:
         return other
 
     def format(self, conversation: Conversation) -> ModelInput:
-        fitted = self._fitted(conversation, self._window)
-        marked = self._render(fitted)
-        if not (token_ids := self._encode(marked)):
+        inputs = Inputs(self._render, self._encode)
+        fitted = self._fitted(conversation, self._window, inputs)
+        marked, token_ids = inputs.of(fitted)
+        if not token_ids:
             raise InputError("The model's input is empty.", "Send a message, or set a response_template.")
         return ModelInput(self.tokenizer.unmark(marked), token_ids, was_cut=fitted != conversation)
 
@@ -116,8 +117,10 @@ class InputFormatter:
         tokenizer = self.tokenizer
         kept = first_tokens(tokenizer, reply, max(room // 2, room - self._window.tokens) - _MARGIN)
         ending = tokenizer.mark(end_of_a_turn(tokenizer, self._around_a_reply)) if ends and kept == reply else ""
-        fitted = self._fitted(conversation, self._window.within(room - len(tokenizer.encode(kept + ending)) - _MARGIN))
-        marked = self._render(fitted)
+        window = self._window.within(room - len(tokenizer.encode(kept + ending)) - _MARGIN)
+        inputs = Inputs(self._render, self._encode)
+        fitted = self._fitted(conversation, window, inputs)
+        marked, _ = inputs.of(fitted)
         lead = self._lead(tokenizer.unmark(marked))
         # A space before the reply belongs to it, since most tokenizers join the two.
         before = self._encode(marked + tokenizer.mark(lead.rstrip(" ")))
@@ -139,17 +142,14 @@ class InputFormatter:
         """The submission's system prompt is no part of the conversation, so no cut can reach it."""
         return self._layout.render(conversation.after(self.system_prompt))
 
-    def _fitted(self, conversation: Conversation, window: Window) -> Conversation:
-        def size(candidate: Conversation) -> int:
-            return len(self._encode(self._render(candidate)))
-
+    def _fitted(self, conversation: Conversation, window: Window, inputs: Inputs) -> Conversation:
         has_tools = conversation.tools or (conversation.uses_tools and self.writes_calls)
         if not window.cuts or has_tools:  # half a call is of no use
             try:
-                return drop_history(conversation, size, window.tokens, window.most)
+                return drop_history(conversation, inputs.size, window.tokens, window.most, window.step)
             except ContextExceeded:
                 if not window.is_for_a_test:
                     raise
         plain, memory = conversation.without_tools(), self._layout.memory
-        fitted = fit(plain, self.tokenizer, self._render, memory, window.tokens, self._by_message, self._encode)
+        fitted = fit(plain, self.tokenizer, inputs.size, memory, window.tokens, self._by_message, window.step)
         return conversation if fitted == plain and not has_tools else fitted

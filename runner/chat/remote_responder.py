@@ -16,7 +16,7 @@ from runner.chat.reply_form import ReplyForm
 from runner.chat.responder import Responder
 from runner.chat.sampling import NEUTRAL
 from runner.chat.tools import Call, Json
-from runner.chat.truncation import drop_history
+from runner.chat.truncation import drop_history, in_steps
 from runner.clusters.service import Deployment
 from runner.config.served import Generation, Submission
 from runner.errors import ModelyardError
@@ -126,13 +126,18 @@ def _fitted(conversation: Conversation, generation: Generation, is_for_a_test: b
     window = generation.max_input_tokens
     if window is None:
         return conversation
+
+    def size(kept: Conversation) -> int:
+        return kept.characters // _CHARACTERS_A_TOKEN
+
     if generation.overflow == "refuse" or conversation.uses_tools:
         try:
-            return drop_history(conversation, lambda kept: kept.characters // _CHARACTERS_A_TOKEN, window, window)
+            return drop_history(conversation, size, window, window, generation.window_step)
         except ContextExceeded:
             if not is_for_a_test:
                 raise
-    return _cut(conversation.without_tools(), window * _CHARACTERS_A_TOKEN)
+    plain, room = conversation.without_tools(), window * _CHARACTERS_A_TOKEN
+    return _cut(in_steps(plain, size, window, generation.window_step) or plain, room)
 
 
 def _cut(conversation: Conversation, room: int) -> Conversation:

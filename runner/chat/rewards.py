@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from runner.chat.chat_template import ChatTemplate
 from runner.chat.conversation import Conversation
 from runner.chat.tokenizer import Tokenizer
-from runner.chat.truncation import first_tokens, fit
+from runner.chat.truncation import Inputs, first_tokens, fit
 from runner.config.served import ModelReward
 
 _MARGIN = 8  # tokens left for a pair's separators, and for merges where texts meet
@@ -26,8 +26,10 @@ class RewardModel(Protocol):
     def request(self, conversation: Conversation, replies: Sequence[str]) -> RewardRequest: ...
 
 
-def reward_model(settings: ModelReward, tokenizer: Tokenizer, window: int) -> RewardModel:
-    return (Relevance if settings.kind == "relevance" else Preference)(tokenizer, window - _MARGIN)
+def reward_model(settings: ModelReward, tokenizer: Tokenizer, window: int, step: float = 0) -> RewardModel:
+    if settings.kind == "relevance":
+        return Relevance(tokenizer, window - _MARGIN)
+    return Preference(tokenizer, window - _MARGIN, step)
 
 
 def read_scores(answer: Mapping[str, Any]) -> list[float]:
@@ -57,8 +59,8 @@ class Relevance:
 class Preference:
     """Scores with a Bradley-Terry reward model over the whole conversation, in its own chat template."""
 
-    def __init__(self, tokenizer: Tokenizer, window: int) -> None:
-        self._tokenizer, self._window = tokenizer, window
+    def __init__(self, tokenizer: Tokenizer, window: int, step: float = 0) -> None:
+        self._tokenizer, self._window, self._step = tokenizer, window, step
         self._template = ChatTemplate(tokenizer, use_system_role=False)  # they are trained without one
 
     def request(self, conversation: Conversation, replies: Sequence[str]) -> RewardRequest:
@@ -66,8 +68,8 @@ class Preference:
         replies = [first_tokens(tokenizer, reply, self._window // 2) for reply in replies]
         longest = max(replies, key=lambda reply: len(tokenizer.encode(reply)))
         # Cut once, so that every reply is judged in the same context.
-        render = partial(template.render, reply=longest)
-        context = fit(conversation, tokenizer, render, template.memory, self._window, by_message=True)
+        size = Inputs(partial(template.render, reply=longest), tokenizer.encode_input).size
+        context = fit(conversation, tokenizer, size, template.memory, self._window, by_message=True, step=self._step)
         inputs = [tokenizer.encode_input(template.render(context, reply)) for reply in replies]
         body = {"input": inputs, "use_activation": False}
         return RewardRequest("/classify", body, tokenizer.unmark(template.render(context)))

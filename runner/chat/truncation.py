@@ -1,8 +1,10 @@
 """Cuts a conversation down to a window, by counting the tokens of the real input."""
 
-from collections.abc import Callable
-from functools import cache
-from itertools import accumulate
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from itertools import accumulate, pairwise
+from operator import neg
 
 from runner.chat.conversation import Conversation, Turn
 from runner.chat.reply_errors import ContextExceeded
@@ -10,38 +12,63 @@ from runner.chat.tokenizer import Tokenizer
 from runner.errors import InputError
 
 Render = Callable[[Conversation], str]
+Size = Callable[[Conversation], int]
+Cuts = tuple[Callable[[int], Conversation], Sequence[int]]
+"""The function makes ever deeper cuts by number. The sequence has about how many bytes each leaves."""
+_BYTES_A_TOKEN = 4  # as in English
 _LONGEST_TOKEN = 32  # characters, on average over a whole window
 _AROUND_A_MESSAGE = 8  # tokens that a template may write for each
+
+
+class Inputs:
+    """Renders and encodes each cut of one request's conversation once."""
+
+    def __init__(self, render: Render, encode: Callable[[str], list[int]]) -> None:
+        self._render, self._encode = render, encode
+        self._made: list[tuple[Conversation, tuple[str, list[int]]]] = []
+
+    def of(self, conversation: Conversation) -> tuple[str, list[int]]:
+        for earlier, made in self._made:
+            if earlier is conversation:
+                return made
+        text = self._render(conversation)
+        self._made.append((conversation, (text, self._encode(text))))
+        return self._made[-1][1]
+
+    def size(self, conversation: Conversation) -> int:
+        return len(self.of(conversation)[1])
 
 
 def fit(
     conversation: Conversation,
     tokenizer: Tokenizer,
-    render: Render,
+    input_size: Size,
     render_memory: Render,
     window: int,
     by_message: bool,
-    encode: Callable[[str], list[int]] | None = None,
+    step: float = 0,
 ) -> Conversation:
-    """Only users' text is cut, so every template keeps its markers. `encode` gives a rendered input's tokens."""
-    encode_input = encode or tokenizer.encode_input
-
+    """Only users' text is cut, so every template keeps its markers."""
     conversation, instructions = conversation.without_closing_instructions()
 
     def size(candidate: Conversation) -> int:
-        return len(encode_input(render(candidate.followed_by(instructions))))
+        return input_size(candidate.followed_by(instructions))
 
     def memory_size(candidate: Conversation) -> int:
         return len(tokenizer.encode(render_memory(candidate)))
 
-    conversation = _within_reach(conversation, window)
+    whole, conversation = conversation, _within_reach(conversation, window)
     if memory_size(conversation) > window // 2:
-        conversation = _least_cut(*_memory_cuts(conversation, tokenizer), memory_size, window // 2)[0]
+        conversation = _least_cut(_memory_cuts(conversation, tokenizer), memory_size, window // 2)[0]
     if instructions:
         instructions = _first_instructions(instructions, tokenizer, (window - memory_size(conversation)) // 2)
+    if whole.memory != conversation.memory:
+        whole = whole.model_copy(update={"memory": conversation.memory})
+    if kept := in_steps(whole, size, window, step):
+        return kept.followed_by(instructions)
     conversation, fits = _cut_history(conversation, tokenizer, size, window, by_message)
     if not fits:  # the end of the newest turn matters more than the rest of the memory
-        conversation, fits = _least_cut(*_memory_cuts(conversation, tokenizer), size, window)
+        conversation, fits = _least_cut(_memory_cuts(conversation, tokenizer), size, window)
     if not fits:
         raise InputError(
             f"The names and templates alone take {size(conversation)} tokens, and the window has {window}.",
@@ -50,36 +77,84 @@ def fit(
     return conversation.followed_by(instructions)
 
 
-def drop_history(
-    conversation: Conversation, size: Callable[[Conversation], int], window: int, most: int
-) -> Conversation:
+def drop_history(conversation: Conversation, size: Size, window: int, most: int, step: float = 0) -> Conversation:
     """Cuts no text. The prompt goes, and then the oldest exchanges, until the input's `size` is within the `window`.
 
     The memory, the tools, every instruction, and the user's newest message with all that follows it, stay. They may
     take up to `most` tokens. So may the user's messages just before that one, such as a document that it asks about.
     """
-    turns = conversation.chat_history
+    if kept := in_steps(conversation, size, window, step, keeps_instructions=True):
+        return kept
+    turns, history = conversation.chat_history, _History(conversation, keeps_instructions=True)
     asked = [place for place, turn in enumerate(turns) if conversation.role_of(turn) == "user"]
-    newest = asked[-1] if asked else 0
-    # What is far outside the window is not even tried, so that the work does not grow with the request.
-    reach, from_there = most * _LONGEST_TOKEN, list(accumulate(turn.characters for turn in reversed(turns)))[::-1]
-    starts = [place for place in sorted({0, *asked}) if place < newest and from_there[place] <= reach] + [newest]
-
-    def from_turn(start: int) -> Conversation:
-        instructions = [turn for turn in turns[:start] if turn.is_instruction]
-        return conversation.model_copy(update={"prompt": "", "chat_history": (*instructions, *turns[start:])})
-
-    if conversation.characters <= reach and size(conversation) <= window:
-        return conversation
-    if from_turn(newest).characters > reach:
+    newest, reach = asked[-1] if asked else 0, most * _LONGEST_TOKEN
+    if history.from_turn(newest).characters > reach:
         raise ContextExceeded(None, most)
     replied = max((place + 1 for place, turn in enumerate(turns[:newest]) if conversation.is_bot(turn)), default=0)
-    if replied < newest and from_there[replied] <= reach and window < size(from_turn(replied)) <= most:
-        return from_turn(replied)
-    kept, fits = _least_cut(lambda index: from_turn(starts[index]), len(starts) - 1, size, window)
+    is_in_reach = history.length_from(replied) <= reach
+    if replied < newest and is_in_reach and window < size(history.from_turn(replied)) <= most:
+        return history.from_turn(replied)
+    kept, fits = _least_cut(history.cuts(sorted({0, *asked}), reach), size, window)
     if not fits and (needed := size(kept)) > most:
         raise ContextExceeded(needed, most)
     return kept
+
+
+def in_steps(
+    conversation: Conversation, size: Size, window: int, step: float, keeps_instructions: bool = False
+) -> Conversation | None:
+    """Drops history up to one of some marks, which are counted from its start and so stay where they are as it grows.
+
+    They are counted in bytes, so that nothing outside the window is tokenized. Where bytes are dense in tokens, the
+    marks move closer. Returns None if none of them fits and leaves less than two steps of the window unused.
+    """
+    if not step:
+        return None
+    history, roles = _History(conversation, keeps_instructions), map(conversation.role_of, conversation.chat_history)
+    spoken = [(place, role) for place, role in enumerate(roles) if role != "system"]
+    exchanges = [0, *(place for (_, before), (place, role) in pairwise(spoken) if role == "user" != before)]
+    for bytes_a_token in (_BYTES_A_TOKEN, 2, 1):
+        spacing, ends = max(window * step * bytes_a_token, 1), history.ends
+        marks = [
+            0,
+            *(place for before, place in pairwise(exchanges) if ends[place] // spacing > ends[before] // spacing),
+        ]
+        if history.length_from(marks[-1]) <= window * _LONGEST_TOKEN:
+            kept, fits = _least_cut(history.cuts(marks, window * _LONGEST_TOKEN), size, window)
+            if fits and (kept is conversation or size(kept) >= window * (1 - 2 * step)):
+                return kept
+    return None
+
+
+class _History:
+    def __init__(self, conversation: Conversation, keeps_instructions: bool) -> None:
+        self._conversation, self._keeps_instructions = conversation, keeps_instructions
+        self.ends = [0, *accumulate(turn.bytes for turn in conversation.chat_history)]
+        """So many bytes come before each turn."""
+        self._besides = conversation.model_copy(update={"prompt": "", "chat_history": ()}).characters
+
+    def length_from(self, start: int) -> int:
+        return self._besides + self.ends[-1] - self.ends[start]
+
+    def from_turn(self, start: int) -> Conversation:
+        conversation, turns = self._conversation, self._conversation.chat_history
+        if not start and not conversation.prompt:
+            return conversation
+        instructions = [turn for turn in turns[:start] if turn.is_instruction] if self._keeps_instructions else []
+        return conversation.model_copy(update={"prompt": "", "chat_history": (*instructions, *turns[start:])})
+
+    def cuts(self, starts: Sequence[int], reach: float) -> Cuts:
+        """The prompt goes first. What is far outside the window is left out, so the work does not grow with it."""
+        prompt = self._conversation.prompt
+        lengths: dict[int | None, int] = {None: self.length_from(0) + len(prompt)} if prompt else {}
+        lengths |= {start: self.length_from(start) for start in starts}
+        tried = [start for start, length in lengths.items() if length <= reach or start == starts[-1]]
+
+        def cut(index: int) -> Conversation:
+            start = tried[index]
+            return self._conversation if start is None else self.from_turn(start)
+
+        return cut, [lengths[start] for start in tried]
 
 
 def first_tokens(tokenizer: Tokenizer, text: str, tokens: int) -> str:
@@ -115,18 +190,14 @@ def _within_reach(conversation: Conversation, window: int) -> Conversation:
     return conversation.model_copy(update=kept | {"chat_history": tuple(reversed(turns))})
 
 
-Cuts = tuple[Callable[[int], Conversation], int]
-"""The function makes ever deeper cuts by number, from 0 for none. The integer numbers the deepest cut."""
-
-
 def _memory_cuts(conversation: Conversation, tokenizer: Tokenizer) -> Cuts:
     memory = conversation.memory
     ends = [len(memory), *reversed(tokenizer.boundaries(memory))]
-    return lambda index: conversation.model_copy(update={"memory": memory[: ends[index]]}), len(ends) - 1
+    return lambda index: conversation.model_copy(update={"memory": memory[: ends[index]]}), ends
 
 
 def _cut_history(
-    conversation: Conversation, tokenizer: Tokenizer, size: Callable[[Conversation], int], window: int, by_message: bool
+    conversation: Conversation, tokenizer: Tokenizer, size: Size, window: int, by_message: bool
 ) -> tuple[Conversation, bool]:
     """The prompt goes from its start, then the turns from the oldest, down to the newest one's last token.
 
@@ -134,47 +205,45 @@ def _cut_history(
     """
     prompt, turns = conversation.prompt, conversation.chat_history
 
-    def without(parts: int) -> Conversation:
-        if parts == 0:
-            return conversation
-        return conversation.model_copy(update={"prompt": "", "chat_history": turns[parts - 1 :]})
-
     def from_character(part: int, start: int) -> Conversation:
         if part == 0:
             return conversation.model_copy(update={"prompt": prompt[start:]})
         first = turns[part - 1].with_message(turns[part - 1].message[start:])
         return conversation.model_copy(update={"prompt": "", "chat_history": (first, *turns[part:])})
 
-    whole, fits = _least_cut(without, max(len(turns), 1), size, window)
+    history = _History(conversation, keeps_instructions=False)
+    whole, fits = _least_cut(history.cuts(range(max(len(turns), 1)), math.inf), size, window)
     if fits and whole is conversation:
         return whole, True
     part = len(turns) - len(whole.chat_history) if fits else len(turns)
     if fits and part and by_message:
         return whole, True
     starts = tokenizer.boundaries(turns[part - 1].message.rstrip() if part else prompt)
-    partial, partly_fits = _least_cut(lambda index: from_character(part, starts[index]), len(starts) - 1, size, window)
+    after = size(whole) if fits else 0
+    lengths = [(after + left) * _BYTES_A_TOKEN for left in range(len(starts), 0, -1)]
+    partial, partly_fits = _least_cut((lambda index: from_character(part, starts[index]), lengths), size, window)
     if fits and not partly_fits:
         return whole, True
     return partial, partly_fits
 
 
-def _least_cut(
-    cut: Callable[[int], Conversation], deepest: int, size: Callable[[Conversation], int], limit: int
-) -> tuple[Conversation, bool]:
-    """Returns the cut that fits where the one before it does not, and True. If none fits: the deepest, and False."""
-    size_at = cache(lambda index: size(cut(index)))
-    if size_at(0) <= limit:
-        return cut(0), True
-    if size_at(deepest) > limit:
-        return cut(deepest), False
-    over, within, tries = 0, deepest, 0
+def _least_cut(cuts: Cuts, size: Size, limit: int) -> tuple[Conversation, bool]:
+    """Returns the cut that fits where the one before it does not, and True. If none fits: the deepest, and False.
+
+    Each try renders an input. Size follows length closely, so aiming by the length takes two or three.
+    """
+    cut, lengths = cuts
+    over, within, tries = -1, len(lengths), 0
+    kept: dict[int, Conversation] = {}
+    aim, rate, last = float(limit * _BYTES_A_TOKEN), float(_BYTES_A_TOKEN), None
     while within - over > 1:
-        # Size falls almost linearly, so interpolating takes about three tries. Halving bounds the rest.
         tries += 1
-        share = (size_at(over) - limit) / (size_at(over) - size_at(within)) if tries % 5 else 0.5
-        guess = min(max(over + round(share * (within - over)), over + 1), within - 1)
-        if size_at(guess) <= limit:
-            within = guess
-        else:
-            over = guess
-    return cut(within), True
+        aimed = bisect_left(lengths, -aim, key=neg) if tries % 5 else (over + within) // 2  # halving bounds the tries
+        index = min(max(aimed, over + 1), within - 1)
+        kept[index] = cut(index)
+        tokens = size(kept[index])
+        over, within = (over, index) if tokens <= limit else (index, within)
+        if last and (lengths[index] - last[0]) * (tokens - last[1]) > 0:
+            rate = (lengths[index] - last[0]) / (tokens - last[1])
+        aim, last = lengths[index] + (limit - tokens) * rate, (lengths[index], tokens)
+    return (kept[within], True) if within < len(lengths) else (kept[over], False)

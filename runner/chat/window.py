@@ -15,6 +15,8 @@ class Window:
     """Any text may be cut to fit."""
     is_for_a_test: bool = False
     """A test's conversation is cut where a user's would be refused."""
+    step: float = 0
+    """History is dropped by this share of the tokens at once."""
 
     @classmethod
     def cutting(cls, tokens: int) -> "Window":
@@ -27,7 +29,8 @@ class Window:
         """History leaves the reply its limit, up to half of the context, or a quarter if it has no limit."""
         for_the_reply = min(reply_tokens or generation.max_output_tokens or context // 4, context // 2)
         tokens = generation.max_input_tokens or context - for_the_reply
-        return cls(tokens, generation.max_input_tokens or context - 1, generation.overflow == "cut", is_for_a_test)
+        most = generation.max_input_tokens or context - 1
+        return cls(tokens, most, generation.overflow == "cut", is_for_a_test, generation.window_step)
 
     def within(self, room: int) -> "Window":
         return replace(self, tokens=min(self.tokens, room), most=min(self.most, room))

@@ -87,7 +87,8 @@ def _check_the_search(selection: Selection) -> None:
 
 
 def _changes_the_loss(axis: Axis) -> bool:
-    return not axis.key.lstrip("+").startswith(("generation", "reward")) or axis.key.endswith("max_input_tokens")
+    is_of_the_window = axis.key.endswith(("max_input_tokens", "window_step"))
+    return is_of_the_window or not axis.key.lstrip("+").startswith(("generation", "reward"))
 
 
 def _check_the_race(selection: Selection) -> None:

@@ -124,6 +124,7 @@ class Generation(Sampling):
     stopping_words: tuple[Text, ...]
     max_input_tokens: Count | None
     overflow: Annotated[Literal["refuse", "cut"], Identity("submission", old="cut")] = "cut"
+    window_step: Annotated[float, Field(ge=0, le=0.5), Identity("submission", old=0.0)] = 0.0
     best_of: Annotated[int, Field(ge=1, le=64)]
     max_output_tokens: Count | None
 

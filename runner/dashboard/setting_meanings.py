@@ -17,6 +17,7 @@ _BY_KEY = {
     "generation.stopping_words": "A reply ends at the first of these.",
     "generation.best_of": "It writes so many candidates, and the best is the reply.",
     "generation.max_input_tokens": "A longer conversation loses its oldest history.",
+    "generation.window_step": "History is dropped by this share of the window at once.",
     "generation.max_output_tokens": "A reply has at most so many tokens.",
     "evaluation.baseline": "Its replies are judged against this submission's.",
     "stress.profile": "This is the kind of load test.",

@@ -13,7 +13,7 @@ from runner.chat.chat_template import ChatTemplate
 from runner.chat.conversation import Conversation
 from runner.chat.reply_form import ReplyForm
 from runner.chat.tokenizer import Tokenizer
-from runner.chat.truncation import first_tokens, fit
+from runner.chat.truncation import Inputs, first_tokens, fit
 from runner.errors import InputError, ModelyardError
 
 _VERDICT_TOKENS = 16
@@ -57,7 +57,9 @@ class GuardInput:
     def _tokens(self, template: ChatTemplate, conversation: Conversation, reply: str) -> list[int]:
         tokenizer = self._tokenizer
         render = partial(template.render, reply=first_tokens(tokenizer, reply, self._window // 2))
-        fitted = fit(conversation, tokenizer, render, template.memory, self._window, True, tokenizer.encode)
+        fitted = fit(
+            conversation, tokenizer, Inputs(render, tokenizer.encode).size, template.memory, self._window, True
+        )
         return tokenizer.encode(render(fitted))
 
 
