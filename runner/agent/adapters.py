@@ -9,7 +9,10 @@ from pathlib import Path
 
 from .engine import Engine, Refusal
 from .fetching import fetch_adapter
-from .settings import Settings, names_an_artifact
+from .settings import STILL_LOADING, Settings, names_an_artifact
+from .turns import Turns
+
+_SECONDS_FOR_AN_ANSWER = 0.5
 
 
 class Adapters:
@@ -18,7 +21,7 @@ class Adapters:
         self._loads: OrderedDict[str, asyncio.Task[None]] = OrderedDict()
         """Each adapter that is loaded or loading. The one that was asked for longest ago comes first."""
         self._open = Counter[str]()
-        self._unloading = asyncio.Lock()
+        self._unloading, self._turns = asyncio.Lock(), Turns(settings.per_batch)
         for left_by_an_earlier_start in self._folder.glob("*"):
             shutil.rmtree(left_by_an_earlier_start)
 
@@ -35,8 +38,12 @@ class Adapters:
             if name not in self._loads:
                 self._loads[name] = asyncio.create_task(self._load(name, engine))
             self._loads.move_to_end(name)
-            await asyncio.shield(self._loads[name])
-            yield name
+            loading = self._loads[name]
+            if not loading.done() and not (await asyncio.wait([loading], timeout=_SECONDS_FOR_AN_ANSWER))[0]:
+                raise Refusal(STILL_LOADING, f"The adapter {name} is still being loaded. Ask again.")
+            loading.result()
+            async with self._turns.taken_by(name):
+                yield name
         finally:
             self._open -= Counter([name])
 

@@ -2,9 +2,11 @@
 
 import os
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 
 WEIGHTS_ROUTE = "/modelyard/weights"
+STILL_LOADING = 425
+"""With this status the agent tells a client to ask again, since the adapter is on its way."""
 _PREFIX = "MODELYARD_AGENT_"
 _ARTIFACT = re.compile(r"[a-z0-9-]{1,80}-[0-9a-f]{16}")
 
@@ -17,13 +19,15 @@ class Settings:
     """This is the folder or the s3:// prefix that holds the artifacts. It ends with a slash."""
     adapters: int
     """The engine keeps this many adapters loaded. One that takes none swaps its weights instead."""
+    per_batch: int
+    """So many of them can run at once."""
     folder: str
     """The loaded adapters' files are kept here."""
 
     @classmethod
     def from_the_environment(cls) -> "Settings":
-        name, store, adapters, folder = (os.environ[_PREFIX + key] for key in ("NAME", "STORE", "ADAPTERS", "FOLDER"))
-        return cls(name, store, int(adapters), folder)
+        name, store, adapters, per_batch, folder = (os.environ[_PREFIX + key.name.upper()] for key in fields(cls))
+        return cls(name, store, int(adapters), int(per_batch), folder)
 
     def environment(self) -> dict[str, str]:
         return {_PREFIX + key.upper(): str(value) for key, value in asdict(self).items()}

@@ -31,7 +31,7 @@ class Said(NamedTuple):
 
 
 def shape_of(messages: list[Said]) -> Shape:
-    return tuple((message.role, len(message.calls)) for message in messages)
+    return tuple([(message.role, len(message.calls)) for message in messages])
 
 
 def arrangements(conversation: Conversation, use_system_role: bool) -> Iterator[tuple[list[Said], Tools]]:

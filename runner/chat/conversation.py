@@ -1,10 +1,21 @@
 """A conversation, whatever form it came in."""
 
 import json
-from itertools import groupby, takewhile
+from dataclasses import dataclass, replace
+from itertools import dropwhile, groupby, takewhile
+from operator import attrgetter
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    model_validator,
+    with_config,
+)
 
 from runner.chat.conversation_forms import Row, is_a_requests_form, read_row
 from runner.chat.tools import Call, Tools, whole_characters
@@ -21,12 +32,15 @@ Text = Annotated[str, AfterValidator(whole_characters)]
 Name = Annotated[str, Field(max_length=200), AfterValidator(whole_characters)]
 Role = Literal["system", "user", "assistant", "tool"]
 MAX_TURNS = 10_000
+_OPENING = 100  # characters
 _SENDER_OF_INSTRUCTIONS = "System"
 _UNLESS_EMPTY = Field(exclude_if=lambda value: not value)
 
 
-class Turn(BaseModel):
-    model_config = ConfigDict(frozen=True)
+@with_config(extra="ignore")
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """A request has many, so they are validated only as they come in."""
 
     sender: Text
     message: Text
@@ -50,17 +64,15 @@ class Turn(BaseModel):
 
     @property
     def characters(self) -> int:
-        return len(self.message) + self._besides_the_message()
+        return len(self.message) + 20 + (sum(len(call.arguments) for call in self.calls) if self.calls else 0)
 
     @property
     def bytes(self) -> int:
-        return len(self.message.encode(errors="replace")) + self._besides_the_message()
-
-    def _besides_the_message(self) -> int:
-        return 20 + sum(len(call.arguments) for call in self.calls) if self.calls else 20
+        text = self.message
+        return self.characters + (0 if text.isascii() else len(text.encode(errors="replace")) - len(text))
 
     def with_message(self, message: str) -> "Turn":
-        return self.model_copy(update={"message": message})
+        return replace(self, message=message)
 
 
 class TextPart(BaseModel):
@@ -84,11 +96,8 @@ class Message(BaseModel):
     @property
     def text(self) -> str:
         """Each part has a line of its own, so that two parts cannot run together into another word or number."""
-        return "\n".join(part.text for part in self.content) if isinstance(self.content, list) else self.content or ""
-
-    @property
-    def lacks_content(self) -> bool:
-        return self.content is None and self.role != "assistant"
+        content = self.content
+        return "\n".join(part.text for part in content) if isinstance(content, list) else content or ""
 
     @property
     def is_instruction(self) -> bool:
@@ -97,6 +106,12 @@ class Message(BaseModel):
     @property
     def is_result(self) -> bool:
         return self.role in ("tool", "function")
+
+
+class NoContent(ValueError):
+    def __init__(self, number: int) -> None:
+        super().__init__(f"message {number} has no content")
+        self.number = number
 
 
 _MESSAGES = TypeAdapter(list[Message])
@@ -134,6 +149,16 @@ class Conversation(BaseModel):
         opening = next((turn.message for turn in self.chat_history if self.role_of(turn) == "user"), "")
         return "\n".join([self.bot_name, self.memory, opening])
 
+    @property
+    def opening(self) -> str:
+        """Tells conversations apart, and stays the same from turn to turn once a few words have been said."""
+        said = ""
+        for turn in dropwhile(lambda turn: self.role_of(turn) != "user", self.chat_history):
+            said += turn.message[:_OPENING]
+            if len(said) >= _OPENING:
+                break
+        return "\n".join([self.bot_name, self.user_name, self.memory, said[:_OPENING]])
+
     @classmethod
     def from_messages(cls, given: object, bot_name: str = "Assistant", user_name: str = "You") -> "Conversation":
         """The system messages that come first are the memory, and later ones stay where they are.
@@ -142,8 +167,8 @@ class Conversation(BaseModel):
         """
         messages = _MESSAGES.validate_python(given)
         for number, message in enumerate(messages):
-            if message.lacks_content:
-                raise ValueError(f"message {number} has no content")
+            if message.content is None and message.role != "assistant":
+                raise NoContent(number)
         messages = [message for message in messages if message.content is not None or message.tool_calls]
         names = {message.role: message.name for message in messages if message.name}
         bot = names.get("assistant", bot_name)
@@ -151,16 +176,17 @@ class Conversation(BaseModel):
         speakers = {"assistant": bot, "user": user if user != bot else f"{user[:190]} (user)"}
 
         def as_a_turn(message: Message) -> Turn:
-            text, name = message.text, message.name
+            text, name, role = message.text, message.name, message.role
+            if role == "user" or role == "assistant":
+                calls = tuple(message.tool_calls or ()) if role == "assistant" else ()
+                return (
+                    Turn(name, text, role, calls)
+                    if name and name != names[role]
+                    else Turn(speakers[role], text, None, calls)
+                )
             if message.is_instruction:
                 return Turn.instruction(text)
-            if message.is_result:
-                return Turn(sender=name or "", message=text, speaks_as="tool", call_id=message.tool_call_id)
-            role: Role = "assistant" if message.role == "assistant" else "user"
-            calls = tuple(message.tool_calls or ()) if role == "assistant" else ()
-            if name and name != names[role]:
-                return Turn(sender=name, message=text, speaks_as=role, calls=calls)
-            return Turn(sender=speakers[role], message=text, calls=calls)
+            return Turn(sender=name or "", message=text, speaks_as="tool", call_id=message.tool_call_id)
 
         persona = list(takewhile(lambda message: message.is_instruction, messages))
         return cls(
@@ -193,14 +219,14 @@ class Conversation(BaseModel):
 
     @property
     def uses_tools(self) -> bool:
-        return bool(self.tools) or any(turn.calls or turn.is_result for turn in self.chat_history)
+        return bool(self.tools) or any([turn.calls or turn.speaks_as == "tool" for turn in self.chat_history])
 
     def without_tools(self) -> "Conversation":
         """For a reader that knows no tools: the calls are left out, and each result is an instruction in its place."""
         if not self.uses_tools:
             return self
         turns = [
-            Turn.instruction(turn.message) if turn.is_result else turn.model_copy(update={"calls": ()})
+            Turn.instruction(turn.message) if turn.is_result else replace(turn, calls=())
             for turn in self.chat_history
             if turn.message or not turn.calls
         ]
@@ -215,10 +241,10 @@ class Conversation(BaseModel):
 def _results_in_order(turns: list[Turn]) -> tuple[Turn, ...]:
     """Most templates write no ids, so a model knows a result only by its place among the others."""
     ordered: list[Turn] = []
-    for are_results, grouped in groupby(turns, lambda turn: turn.is_result):
-        run, calls = list(grouped), ordered[-1].calls if are_results and ordered else ()
+    for speaks_as, grouped in groupby(turns, attrgetter("speaks_as")):
+        run, calls = list(grouped), ordered[-1].calls if speaks_as == "tool" and ordered else ()
         if len(run) < len(calls):
             raise ValueError(f"{len(calls)} calls are followed by only {len(run)} results, so add one for each")
         places: dict[str | None, int] = {call.id: place for place, call in enumerate(calls)}
-        ordered += sorted(run, key=lambda turn: places.get(turn.call_id, len(places)))
+        ordered += sorted(run, key=lambda turn: places.get(turn.call_id, len(places))) if calls else run
     return tuple(ordered)

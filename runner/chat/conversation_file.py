@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -107,7 +108,7 @@ def _with_the_bots_name(conversation: Conversation) -> Conversation:
     spellings = {turn.sender for turn in history if turn.sender.strip().casefold() == bot.strip().casefold()}
     if not (others := spellings - {bot, conversation.user_name}):
         return conversation
-    turns = tuple(turn.model_copy(update={"sender": bot}) if turn.sender in others else turn for turn in history)
+    turns = tuple(replace(turn, sender=bot) if turn.sender in others else turn for turn in history)
     return conversation.model_copy(update={"chat_history": turns})
 
 

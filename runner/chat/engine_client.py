@@ -3,12 +3,15 @@
 import asyncio
 import json
 import math
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import aclosing, asynccontextmanager
 from typing import Any
 
 import aiohttp
 
+from runner.agent.settings import STILL_LOADING
+from runner.chat.replicas import Replicas
 from runner.chat.reply import Counted, Deadline
 from runner.chat.reply_errors import ReplyError
 from runner.chat.tools import Json
@@ -33,6 +36,11 @@ class BadEngineRequest(ModelyardError):
         return ReplyError(422, self.cause, "Correct the request.", param=param)
 
 
+class CutShort(ReplyError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(502, cause, _LOGS)
+
+
 class EngineClient:
     """It sets no deadline of its own. Cancelling a call closes its connection, which stops the engine's work."""
 
@@ -40,7 +48,12 @@ class EngineClient:
         self._service, self._connecting = service, asyncio.Lock()
         self._endpoint: Endpoint | None = None
         self._session: aiohttp.ClientSession | None = None
+        self._replicas: Replicas | None = None
         self._has_renamed_max_tokens = False
+
+    @property
+    def may_have_another_replica(self) -> bool:
+        return self._service.may_have_several_replicas or bool(self._replicas and self._replicas.are_known)
 
     async def connect(self, instead_of: Endpoint | None = None) -> Endpoint:
         async with self._connecting:
@@ -51,12 +64,19 @@ class EngineClient:
                     raise Unreachable(error.cause, error.fix) from None
             return self._endpoint
 
-    async def post(self, route: str, body: Json) -> Json:
-        async with self._open(route, body) as response:
+    async def post(self, route: str, body: Json, conversation: str | None = None) -> Json:
+        """Requests with the same `conversation` go to the same replica."""
+        async with self._open(route, body, conversation, Deadline(None)) as response:
             return await self._whole(response)
 
     async def choices(
-        self, route: str, body: Json, stream: bool, deadline: Deadline, counted: Counted
+        self,
+        route: str,
+        body: Json,
+        stream: bool,
+        deadline: Deadline,
+        counted: Counted,
+        conversation: str | None = None,
     ) -> AsyncGenerator[Json, None]:
         """Yields each choice, whole or in pieces, and adds the tokens to `counted`.
 
@@ -65,14 +85,21 @@ class EngineClient:
         if stream or body.get("max_tokens", math.inf) > SHORT_REPLY:
             body = body | {"stream": True, "stream_options": {"include_usage": True}}
         earlier, has_replied = counted.tokens_written, False
-        async with self._open(route, body) as response, aclosing(self._events(response)) as events:
+        async with (
+            self._open(route, body, conversation, deadline) as response,
+            aclosing(self._events(response)) as events,
+        ):
             async for event in events:
                 counted.tokens_written += len(event["choices"])  # in case the caller hangs up before the usage
                 if usage := event.get("usage"):
                     counted.tokens_read = int(usage.get("prompt_tokens") or 0)
                     counted.tokens_written = earlier + int(usage.get("completion_tokens") or 0)
+                    if not earlier:  # a further request for the same reply would find its own input cached
+                        counted.tokens_cached = int(
+                            (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
+                        )
                 for choice in event["choices"]:
-                    has_replied = True
+                    has_replied, counted.first_token_at = True, counted.first_token_at or time.perf_counter()
                     deadline.extend()
                     yield choice
         if not has_replied:
@@ -101,6 +128,8 @@ class EngineClient:
             if not line.startswith(b"data:"):
                 continue
             if line[5:].strip() == b"[DONE]":
+                if not self._service.remote:
+                    await response.content.read()  # or the connection would be closed, and not kept for the next
                 return
             match event := _parsed(line[5:]):
                 case {"error": {"code": int(status)}}:  # vLLM checks some fields only once it has answered 200
@@ -117,45 +146,76 @@ class EngineClient:
                     has_finished = False
                     break
         if not (has_finished and self._service.remote):  # not every other server sends the last line
-            raise ReplyError(502, f"The stream from {self._service.name} broke off.", _LOGS)
+            raise CutShort(f"The stream from {self._service.name} broke off.")
 
     def _refuse_a_cut_reply(self, answer: Json) -> None:
         """vLLM answers HTTP 200 for a request that it aborts as it stops, with the text that it had so far."""
         for choice in answer.get("choices") or ():
             if isinstance(choice, dict) and choice.get("finish_reason") in ("abort", "error"):
-                raise ModelyardError(f"{self._service.name} stopped before the reply was finished.", _LOGS)
+                raise CutShort(f"{self._service.name} stopped before the reply was finished.")
 
     @asynccontextmanager
-    async def _open(self, route: str, body: Json) -> AsyncIterator[aiohttp.ClientResponse]:
-        name, endpoint = self._service.name, await self.connect()
-        try:
+    async def _open(
+        self, route: str, body: Json, conversation: str | None, deadline: Deadline
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        async with self._replica(conversation) as url:
             try:
-                response = await self._send(endpoint, route, body)
-                if response.status == 401:  # the API server's token has expired, or the engine has a new key
-                    response.close()
-                    raise aiohttp.ClientConnectionError
-            except aiohttp.ClientConnectionError:
-                response = await self._send(await self.connect(instead_of=endpoint), route, body)
-            async with response:
-                if response.status != 200:
-                    raise _refusal(self._service, response.status, await response.read(), response.headers)
-                yield response
-        except aiohttp.ClientError as error:
-            raise Unreachable(f"Cannot reach {name}: {first_line(error)}.", _LOGS) from None
+                while (
+                    response := await self._reach(url, route, body)
+                ).status == STILL_LOADING and self._service.adapter:
+                    response.release()
+                    deadline.hold(f"{self._service.name} is still loading the adapter.")
+                async with response:
+                    if response.status != 200:
+                        raise _refusal(self._service, response.status, await response.read(), response.headers, url)
+                    yield response
+            except aiohttp.ClientError as error:
+                raise Unreachable(f"Cannot reach {self._service.name}: {first_line(error)}.", _LOGS) from None
 
-    async def _send(self, endpoint: Endpoint, route: str, body: Json) -> aiohttp.ClientResponse:
+    @asynccontextmanager
+    async def _replica(self, conversation: str | None) -> AsyncIterator[str | None]:
+        """Yields its URL, or None for the service's own."""
+        endpoint, url = await self.connect(), None
+        if conversation is not None and self._service.cluster.runs_pods:
+            self._replicas = self._replicas or Replicas.of(self._service, endpoint.url)
+            url = await self._replicas.url_for(conversation)
+        if url is None or self._replicas is None:
+            yield None
+            return
+        try:
+            with self._replicas.using(url):
+                yield url
+        except (Unreachable, CutShort):
+            self._replicas.avoid(url)
+            raise
+
+    async def _reach(self, url: str | None, route: str, body: Json) -> aiohttp.ClientResponse:
+        endpoint = await self.connect()
+        try:
+            response = await self._send(endpoint, url, route, body)
+            if response.status != 401:  # the API server's token has expired, or the engine has a new key
+                return response
+            response.close()
+        except aiohttp.ClientConnectionError as error:
+            if url and isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+                raise
+        return await self._send(await self.connect(instead_of=endpoint), url, route, body)
+
+    async def _send(self, endpoint: Endpoint, url: str | None, route: str, body: Json) -> aiohttp.ClientResponse:
         if self._session is None:
             connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=4)  # uvicorn closes at 5 s
             self._session = aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(sock_connect=5))
         options: Json = {"headers": endpoint.headers, "ssl": endpoint.tls, "proxy": endpoint.proxy}
         options |= {"server_hostname": endpoint.server_name, "chunked": endpoint.wants_chunks or None}
+        if url is None and self._service.may_have_several_replicas:  # a connection that is kept stays on its replica
+            options["headers"] = {**endpoint.headers, "Connection": "close"}
         remote, adapter = self._service.remote, self._service.adapter
         body = {"model": self._service.asked_as, **body}
         if adapter and adapter.end_tokens:
             body["stop_token_ids"] = [*body.get("stop_token_ids", ()), *adapter.end_tokens]
         if self._has_renamed_max_tokens and "max_tokens" in body:
             body["max_completion_tokens"] = body.pop("max_tokens")
-        response = await self._session.post(endpoint.url + route, json=body, allow_redirects=False, **options)
+        response = await self._session.post((url or endpoint.url) + route, json=body, allow_redirects=False, **options)
         # OpenAI's newer models refuse the older name, which is the only one that many other servers know.
         if (
             remote
@@ -164,7 +224,7 @@ class EngineClient:
             and b"max_completion_tokens" in await response.read()
         ):
             self._has_renamed_max_tokens = True
-            return await self._send(endpoint, route, body)
+            return await self._send(endpoint, url, route, body)
         return response
 
 
@@ -191,7 +251,9 @@ def _parsed(data: bytes) -> Any:
         return None
 
 
-def _refusal(service: Service, status: int, data: bytes, headers: Mapping[str, str]) -> ModelyardError:
+def _refusal(
+    service: Service, status: int, data: bytes, headers: Mapping[str, str], replica: str | None = None
+) -> ModelyardError:
     match answer := _parsed(data):
         case {"error": {"message": str(reason)} as details} | ({"message": str(reason)} as details):
             pass
@@ -205,7 +267,7 @@ def _refusal(service: Service, status: int, data: bytes, headers: Mapping[str, s
         code, param = (word[:100] if isinstance(word := details.get(key), str) else None for key in ("code", "param"))
         fix = "Try again later." if status == 429 else "Change the request."
         return ReplyError(status, cause, fix, code, param, retry_after)
-    from_the_proxy = isinstance(answer, dict) and answer.get("kind") == "Status" and status != 403
+    from_the_proxy = isinstance(answer, dict) and answer.get("kind") == "Status" and (status != 403 or replica)
     kind = (
         Unreachable if status in (502, 503) or from_the_proxy else BadEngineRequest if status == 400 else ModelyardError
     )

@@ -52,11 +52,7 @@ class EngineResponder(Responder):
             step = submission.generation.window_step
             ranker = reward_model(submission.reward_model, _tokenizer(reward.artifact), reward.max_model_len, step)
             self._reward = (ranker, EngineClient(reward))
-
-    async def close(self) -> None:
-        await super().close()
-        if self._reward:
-            await self._reward[1].close()
+            self._engines.append(self._reward[1])
 
     async def _reply(
         self, conversation: Conversation, options: ReplyOptions, deadline: Deadline
@@ -120,7 +116,18 @@ class EngineResponder(Responder):
         }
         options.not_applied.update(name for name, is_so in not_applied.items() if is_so)
         answer = Answer(model_input, model_input.text, seconds={"formatting": time.perf_counter() - started})
-        return Draft(answer, request, options, generation, formatter, form, self._context, self._engine, deadline)
+        return Draft(
+            answer,
+            request,
+            options,
+            generation,
+            formatter,
+            form,
+            self._context,
+            self._engine,
+            deadline,
+            conversation.opening,
+        )
 
     async def _streamed(self, draft: Draft) -> AsyncGenerator[str, None]:
         answer = draft.answer
@@ -161,7 +168,10 @@ class EngineResponder(Responder):
             yield answer.text
 
     async def _candidates(self, draft: Draft, changes: Json) -> list[Candidate]:
-        choices, words = await joined(draft.choices(changes, stream=False)), draft.generation.stopping_words
+        choices, words = (
+            await joined(draft.choices(changes, stream=draft.options.is_timed)),
+            draft.generation.stopping_words,
+        )
         candidates = read_candidates({"choices": choices}, words, draft.form, draft.options.logprobs)
         if not any(candidate.text for candidate in candidates):
             written = (choice["text"] for choice in choices)
@@ -172,11 +182,14 @@ class EngineResponder(Responder):
         if self._reward is None:
             return [candidate.mean_logprob for candidate in spoken]
         model, engine = self._reward
-        conversation = _without_reasoning(conversation.without_tools(), self._formatter.reply_form)
+        opening, conversation = (
+            conversation.opening,
+            _without_reasoning(conversation.without_tools(), self._formatter.reply_form),
+        )
         conversation = conversation.after(self._formatter.system_prompt)
         asked = await asyncio.to_thread(model.request, conversation, [candidate.text for candidate in spoken])
         answer.reward_input = asked.context
-        return [*read_scores(await engine.post(asked.route, asked.body))] if len(spoken) > 1 else [None]
+        return [*read_scores(await engine.post(asked.route, asked.body, opening))] if len(spoken) > 1 else [None]
 
 
 def _without_reasoning(conversation: Conversation, form: ReplyForm) -> Conversation:

@@ -57,7 +57,7 @@ class RemoteResponder(Responder):
         form, words = (ReplyForm(()), ()) if options.schema else (ReplyForm(), generation.stopping_words)
         trimmer, calls, ending = Trimmer(words, form), list[Json](), None
         async with aclosing(
-            self._engine.choices("/chat/completions", body, options.stream, deadline, answer)
+            self._engine.choices("/chat/completions", body, options.stream or options.is_timed, deadline, answer)
         ) as choices:
             async for choice in choices:
                 said = choice.get("delta") or choice.get("message") or {}

@@ -1,6 +1,7 @@
 """What a request asks of a reply, how long it may take, and what it gets."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
@@ -22,6 +23,8 @@ class ReplyOptions:
     test_tokens: int | None = None
     """A test stops a reply there, unless the model reasons. Its conversation is cut rather than refused."""
     stream: bool = False
+    is_timed: bool = False
+    """The engine streams, so that its first token can be timed."""
     stop: tuple[str, ...] = ()
     seed: int | None = None
     count: int = 1
@@ -73,6 +76,10 @@ class Counted:
     tokens_read: int = 0
     tokens_written: int = 0
     """Every candidate's tokens count, as each was generated."""
+    tokens_cached: int = 0
+    """So many of those that were read came from the engine's cache."""
+    first_token_at: float | None = field(default=None, compare=False)
+    """This is when the engine's first text arrived, by `time.perf_counter`."""
 
 
 @dataclass
@@ -116,9 +123,9 @@ class Answer(Counted):
 
 
 class Deadline:
-    def __init__(self, seconds: float | None) -> None:
+    def __init__(self, seconds: float | None, seconds_held: float = 900) -> None:
         """With None there is no deadline."""
-        self._seconds = seconds
+        self._seconds, self._held_until = seconds, time.monotonic() + seconds_held
         self._due: float | None = None
         self._timeout: asyncio.Timeout | None = None
         self.extend()
@@ -128,6 +135,12 @@ class Deadline:
             self._due = asyncio.get_running_loop().time() + self._seconds
             if self._timeout and not self._timeout.expired():
                 self._timeout.reschedule(self._due)
+
+    def hold(self, reason: str) -> None:
+        """The time for which an engine gets ready does not count, up to a limit of its own."""
+        if time.monotonic() > self._held_until:
+            raise ReplyError(503, reason, "Try again later.", retry_after="30")
+        self.extend()
 
     @asynccontextmanager
     async def enforced(self) -> AsyncIterator[None]:

@@ -3,21 +3,26 @@
 import asyncio
 import logging
 from abc import ABC, abstractmethod
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator
 from contextlib import aclosing, contextmanager
 from dataclasses import replace
+from typing import TypeVar
 
 from runner.chat.completions import joined
 from runner.chat.conversation import Conversation
-from runner.chat.engine_client import BadEngineRequest, EngineClient
+from runner.chat.engine_client import BadEngineRequest, CutShort, EngineClient
 from runner.chat.reply import Answer, Completion, Deadline, ReplyOptions
 from runner.chat.reply_form import ReplyForm
 from runner.chat.tools import Json
+from runner.clusters.cluster import Unreachable
 from runner.clusters.service import Deployment
 from runner.config.served import Submission
 from runner.errors import ModelyardError
 
 _MORE_TO_REASON = 2048  # tokens
+_MOST_REPLICAS_TRIED = 3
+_TELLS_PROMPTS_APART = 1000  # characters or tokens
+Part = TypeVar("Part")
 _log = logging.getLogger(__name__)
 
 
@@ -27,11 +32,31 @@ class Responder(ABC):
     def __init__(self, name: str, submission: Submission, deployment: Deployment) -> None:
         self.name, self.timeout = name, deployment.model.cluster.request_timeout
         self._generation, self._engine = submission.generation, EngineClient(deployment.model)
+        self._engines = [self._engine]
 
-    async def reply(
+    def reply(
         self, conversation: Conversation, options: ReplyOptions, deadline: Deadline
     ) -> AsyncGenerator[str | Answer, None]:
         """Yields the reply's text if it is streamed, and last the whole answer."""
+        return self._from_any_replica(lambda: self._replies(conversation, options, deadline))
+
+    async def _from_any_replica(self, attempt: Callable[[], AsyncGenerator[Part, None]]) -> AsyncGenerator[Part, None]:
+        """If a replica goes away before any text has gone out, it starts again on another."""
+        for tries_left in reversed(range(_MOST_REPLICAS_TRIED)):
+            began = False
+            try:
+                async with aclosing(attempt()) as parts:
+                    async for part in parts:
+                        began = True
+                        yield part
+                return
+            except (Unreachable, CutShort):
+                if began or not tries_left or not any(engine.may_have_another_replica for engine in self._engines):
+                    raise
+
+    async def _replies(
+        self, conversation: Conversation, options: ReplyOptions, deadline: Deadline
+    ) -> AsyncGenerator[str | Answer, None]:
         options.not_applied.clear()  # another responder may have been tried first
         with self._reading_an_answer():
             if options.stream and options.count == 1 and options.logprobs is None:
@@ -57,13 +82,19 @@ class Responder(ABC):
                 task.cancel()
         return replace(first, others=others, tokens_written=sum(one.tokens_written for one in (first, *others)))
 
-    async def complete(
+    def complete(
         self, asked: Json, options: ReplyOptions, deadline: Deadline
     ) -> AsyncGenerator[Json | Completion, None]:
         """Continues a plain text. Yields the pieces of its choices if they are streamed, and last the counts."""
+        return self._from_any_replica(lambda: self._completions(asked, options, deadline))
+
+    async def _completions(
+        self, asked: Json, options: ReplyOptions, deadline: Deadline
+    ) -> AsyncGenerator[Json | Completion, None]:
         options.not_applied.clear()
         completion, body = Completion(), await self._completion_request(asked, options)
-        choices = self._engine.choices(self._completions_route, body, options.stream, deadline, completion)
+        opening = str(asked["prompt"][0][:_TELLS_PROMPTS_APART])
+        choices = self._engine.choices(self._completions_route, body, options.stream, deadline, completion, opening)
         try:
             with self._reading_an_answer():
                 async with aclosing(choices):
@@ -77,7 +108,8 @@ class Responder(ABC):
         yield completion
 
     async def close(self) -> None:
-        await self._engine.close()
+        for engine in self._engines:
+            await engine.close()
 
     @abstractmethod
     def _reply(

@@ -37,9 +37,12 @@ class Draft:
     context: int
     engine: EngineClient
     deadline: Deadline
+    opening: str
 
     def choices(self, changes: Json, stream: bool) -> AsyncGenerator[Json, None]:
-        return self.engine.choices("/v1/completions", self.request | changes, stream, self.deadline, self.answer)
+        return self.engine.choices(
+            "/v1/completions", self.request | changes, stream, self.deadline, self.answer, self.opening
+        )
 
 
 def check_schemas(tools: Sequence[Json], schema: Json | None) -> None:

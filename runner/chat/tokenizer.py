@@ -128,6 +128,12 @@ def _converted(read: ReadFile, origin: str) -> Any:
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # waking its threads takes longer than a request's text
 
 
+def _replaced(pattern: re.Pattern[str], replacements: dict[str, str], text: str) -> str:
+    parts = pattern.split(text)
+    parts[1::2] = map(replacements.__getitem__, parts[1::2])
+    return "".join(parts)
+
+
 class Tokenizer:
     def __init__(self, read: ReadFile, origin: str, templates: str = "") -> None:
         """`templates` is the formatter's text: an added token that it uses is a control token too."""
@@ -150,17 +156,17 @@ class Tokenizer:
         self.markers = self._reserve_markers(templates + (self.chat_template or "") + (self.tool_template or ""))
 
     def mark(self, template_text: str) -> str:
-        return self._marker.sub(lambda match: self._aliases[match[0]], template_text)
+        return _replaced(self._marker, self._aliases, template_text)
 
     def unmark(self, text: str) -> str:
-        return self._alias.sub(lambda match: self._spellings[match[0]], text)
+        return _replaced(self._alias, self._spellings, text)
 
     def markers_in(self, marked: str) -> list[str]:
         return [self._spellings[alias] for alias in self._alias.findall(marked)]
 
     def split_at_markers(self, text: str) -> list[str]:
         """Returns the text's pieces, of which every second one is a control token."""
-        return re.split(f"({self._marker.pattern})", text)
+        return self._marker.split(text)
 
     def defuse(self, text: str) -> str:
         """Breaks up each control token with a space, for text that a server will tokenize itself."""
@@ -168,8 +174,10 @@ class Tokenizer:
 
     def encode(self, marked: str) -> list[int]:
         """A tokenizer starts afresh at each marker, so the pieces between them are encoded once and kept."""
-        pieces, known = self._piece.split(marked), self._known
-        if new := list({piece for piece in pieces if piece not in known}):
+        known, opening = self._known, self._before_a_piece
+        first, *others = marked.split(opening) if opening else [marked]
+        pieces = [first, *(f"{opening}{other}" for other in others)]
+        if new := list(set(pieces).difference(known)):
             for piece, encoded in zip(new, self._backend.encode_batch_fast(new, add_special_tokens=False), strict=True):
                 tokens = encoded.ids
                 if not self._forbidden.isdisjoint(tokens):  # a Unigram vocabulary can spell one by itself
@@ -227,10 +235,10 @@ class Tokenizer:
         backend.encode_special_tokens = True
         self._real_ids = {backend.token_to_id(self._aliases[text]): token for text, token in markers.items()}
         self._forbidden = {token for text, token in markers.items() if text != self.named_tokens.get("unk_token")}
-        self._marker = re.compile(any_of(markers))
-        self._alias = re.compile(f"\ue000{nonce}-\\d+\ue001")
+        self._marker = re.compile(f"({any_of(markers)})")
+        self._alias = re.compile(f"(\ue000{nonce}-\\d+\ue001)")
         eats_space = any(added[text].lstrip for text in markers if text in added)  # from the piece before it
-        self._piece = re.compile("(?!)" if eats_space else f"(?=\ue000{nonce})")
+        self._before_a_piece = None if eats_space else f"\ue000{nonce}"
         return markers
 
     def _spell_out(self, token: int) -> list[int]:

@@ -22,7 +22,7 @@ _NAME = re.compile(r"[\w.-]{1,128}", re.ASCII)
 
 def whole_characters(text: str) -> str:
     """A client that cuts text in the middle of an emoji sends half a surrogate pair."""
-    return text.encode(errors="replace").decode()
+    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def within_limits(value: Json, what: str) -> Json:

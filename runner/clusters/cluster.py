@@ -91,6 +91,9 @@ class Cluster(Protocol):
     def endpoint(self, service: Service) -> Endpoint:
         """Wakes a service that has exited when idle."""
 
+    def replicas(self, service: Service) -> dict[str, str]:
+        """Returns each ready replica's URL by its name, or nothing if the endpoint is the only one."""
+
     def addresses(self, service: Service) -> list[str]:
         """Returns the URLs at which a job may find the service, if a job cannot ask for its endpoint."""
 

@@ -60,6 +60,11 @@ def endpoint_of(service: Service) -> Endpoint:
     return cluster_of(service).endpoint(service)
 
 
+def replicas_of(service: Service) -> dict[str, str]:
+    """A site that sets `cluster.url` has a way of its own to the replicas."""
+    return {} if service.configured_url else cluster_of(service).replicas(service)
+
+
 def render(work: Job | Service) -> str:
     """Returns what would be started, as text. It needs no cluster."""
     if isinstance(work, Service) and work.remote:

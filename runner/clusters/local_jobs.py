@@ -19,6 +19,9 @@ class LocalJobs:
         self._jobs = home / "jobs"
         self.server: str | None = f"{socket.gethostname()}:{home}"
 
+    def replicas(self, service: Service) -> dict[str, str]:
+        return {}
+
     def scheduled_replicas(self, service: Service) -> int:
         return service.replicas
 

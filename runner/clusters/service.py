@@ -156,6 +156,10 @@ class Service(Placed):
         return self.cluster.url.replace("{service}", self.host).replace("{namespace}", self.cluster.namespace)
 
     @property
+    def may_have_several_replicas(self) -> bool:
+        return max(self.replicas, self.max_replicas or 1) > 1
+
+    @property
     def total_gpus(self) -> int:
         return self.gpus * self.replicas
 

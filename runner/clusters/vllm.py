@@ -32,6 +32,7 @@ def operating_flags(service: Service, drain_seconds: int) -> list[str]:
     """Without the first, vLLM aborts its open requests when it is told to stop."""
     return [
         *([f"--shutdown-timeout={drain_seconds}"] if drain_seconds else []),
+        *(["--enable-prompt-tokens-details"] if service.task == "generate" else []),
         *(["--language-model-only"] if service.has_vision_tower else []),
     ]
 
@@ -55,7 +56,8 @@ def sharing_environment(service: Service, adapters: str) -> dict[str, str]:
     """`adapters` is the folder for their files."""
     if service.store is None:
         return {}
-    settings = Settings(service.loaded_as, service.store, service.slots.capacity if service.slots else 0, adapters)
+    capacity, per_batch = (service.slots.capacity, service.slots.per_batch) if service.slots else (0, 0)
+    settings = Settings(service.loaded_as, service.store, capacity, per_batch, adapters)
     return settings.environment() | {
         "VLLM_ALLOW_RUNTIME_LORA_UPDATING" if service.slots else "VLLM_SERVER_DEV_MODE": "1"
     }

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StrictInt
 
 from runner.chat.completions import MAX_STOP_STRINGS, MOST_LIKELIEST
-from runner.chat.conversation import MAX_TURNS, Conversation, Message, Text
+from runner.chat.conversation import MAX_TURNS, Conversation, Message, NoContent, Text
 from runner.chat.reply import ReplyOptions
 from runner.chat.sampling import NEUTRAL
 from runner.chat.tools import ANY_OBJECT, Json, Tools, name_of, within_limits
@@ -198,19 +198,20 @@ class ChatRequest(_Request):
     top_logprobs: Likeliest = None
 
     def conversation(self) -> Conversation:
-        for number, message in enumerate(self.messages):
-            if message.lacks_content:
-                raise Refused(422, f"Message {number} has no content.", param=f"messages.{number}.content")
+        try:
+            conversation = Conversation.from_messages(self.messages)
+        except NoContent as error:
+            number = error.number
+            raise Refused(422, f"Message {number} has no content.", param=f"messages.{number}.content") from None
+        except ValueError as error:
+            raise Refused(422, f"In the messages, {error}.", param="messages") from None
         if not any(message.content is not None or message.tool_calls for message in self.messages):
             raise Refused(422, "No message has any content.", param="messages")
         offered = tuple(self.tools or ()) if self.tool_choice != "none" else ()
         if offered and isinstance(self.tool_choice, SomeTools):
             chosen = self._chosen_tools()
             offered = tuple(tool for tool in offered if name_of(tool) in chosen)
-        try:
-            return Conversation.from_messages(self.messages).model_copy(update={"tools": offered})
-        except ValueError as error:
-            raise Refused(422, f"In the messages, {error}.", param="messages") from None
+        return conversation.model_copy(update={"tools": offered}) if offered else conversation
 
     def options(self, sampling_wins: bool) -> ReplyOptions:
         choice, schema = self.tool_choice, self._schema()
@@ -261,7 +262,8 @@ class ChatRequest(_Request):
         if self.top_logprobs and not self.logprobs:
             yield "top_logprobs"
         for message in self.messages:
-            yield from (f"messages.{name}" for name, value in _unknown_fields(message).items() if value != [])
+            if message.model_extra:
+                yield from (f"messages.{name}" for name, value in _unknown_fields(message).items() if value != [])
             for part in message.content if isinstance(message.content, list) else ():
                 yield from (f"messages.content.{name}" for name in part.model_extra or {})
             if message.name and message.is_instruction:

@@ -173,4 +173,5 @@ def _text_choice(choice: Json) -> Json:
 
 def _usage(counted: Counted) -> Json:
     read, written = counted.tokens_read, counted.tokens_written
-    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+    totals = {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+    return totals | {"prompt_tokens_details": {"cached_tokens": counted.tokens_cached}}

@@ -103,6 +103,7 @@ class Dispatcher:
                         self.measures.first_token_seconds.labels(served_by, str(stream).lower()).observe(waited)
                     if isinstance(part, Counted):
                         self.measures.input_tokens.labels(served_by).inc(part.tokens_read)
+                        self.measures.cached_tokens.labels(served_by).inc(part.tokens_cached)
                         self.measures.output_tokens.labels(served_by).inc(part.tokens_written)
                     yield served_by, part
         except BaseException as error:
@@ -203,7 +204,7 @@ class Dispatcher:
                 raise HTTPException(429, f"{name} has too many requests waiting.", {"Retry-After": "1"})
             if name in serving.asleep and not trial:  # a trial's services may be others, and its run wakes them
                 await self._until_awake(serving.rows[name])
-            deadline = Deadline(responder.timeout if has_deadline else None)
+            deadline = Deadline(responder.timeout if has_deadline else None, self._settings.wake_timeout)
             with self._waker.using(serving.rows.get(name)):
                 async with deadline.enforced():
                     with (

@@ -32,6 +32,7 @@ class Metrics:
             "first_token_seconds", "Until the first text could go to the client", _QUEUE_BUCKETS, "stream"
         )
         self.input_tokens = self._counter("input_tokens", "Tokens in answered requests' inputs", "submission")
+        self.cached_tokens = self._counter("cached_input_tokens", "Those that an engine had cached", "submission")
         self.output_tokens = self._counter("output_tokens", "Tokens written for all their candidates", "submission")
         self.alias_requests = self._counter(
             "alias_requests", "Requests to an alias, by how they ended", "alias", "submission", "status"
@@ -51,7 +52,7 @@ class Metrics:
             self.waiting.labels(name, serving.engine_of(name))
             for status in _EXPECTED_STATUSES:
                 self.requests.labels(name, status)
-            for of_a_submission in (self.open, self.input_tokens, self.output_tokens):
+            for of_a_submission in (self.open, self.input_tokens, self.cached_tokens, self.output_tokens):
                 of_a_submission.labels(name)
             for outcome in ("woke", "failed", "timed_out"):
                 self.wakes.labels(name, outcome)

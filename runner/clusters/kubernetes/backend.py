@@ -9,9 +9,9 @@ from contextlib import suppress
 from runner.agent.key_check import KEY_HEADER
 from runner.clusters.cluster import Check, Endpoint, Say, State, start_failed
 from runner.clusters.kubernetes import checks, nodes
-from runner.clusters.kubernetes.api import Api, Refusal, tls_context
+from runner.clusters.kubernetes.api import Api, Refusal, label_selector, tls_context
 from runner.clusters.kubernetes.jobs import KubernetesJobs
-from runner.clusters.kubernetes.manifests import Object
+from runner.clusters.kubernetes.manifests import Object, selector
 from runner.clusters.kubernetes.permissions import KEY_SECRET
 from runner.clusters.kubernetes.pod_values import startup_seconds
 from runner.clusters.kubernetes.pods import SECONDS_TO_PULL, Pods, is_ready, progress, timings
@@ -60,11 +60,11 @@ class Kubernetes(KubernetesJobs):
         )
 
     def endpoint(self, service: Service) -> Endpoint:
-        settings, api = self._settings, self._api
+        api = self._api
         key = {KEY_HEADER: engine_key(api)} if service.has_a_key else {}
         if url := service.configured_url:
             return Endpoint(url, key)
-        if settings.access == "proxy" or (settings.access == "auto" and api.context):
+        if self._goes_by_the_proxy:
             url = f"{api.host}{api.path('v1', 'Service', service.host)}:80/proxy"
             client = api.client.configuration
             headers = api.authorization() | key
@@ -72,9 +72,23 @@ class Kubernetes(KubernetesJobs):
         return Endpoint(self._address(service), key)
 
     def addresses(self, service: Service) -> list[str]:
-        ready = [pod["status"]["podIP"] for pod in self._pods(service).now() if is_ready(pod)]
-        hosts = [f"[{ip}]" if ":" in ip else ip for ip in ready[:1]]
-        return [self._address(service), *(f"http://{host}:8080" for host in hosts)]
+        return [self._address(service), *list(self._ready_pods(service).values())[:1]]
+
+    def replicas(self, service: Service) -> dict[str, str]:
+        api, pods = self._api, self._ready_pods(service)
+        if self._goes_by_the_proxy:
+            return {name: f"{api.host}{api.path('v1', 'Pod', name)}:8080/proxy" for name in pods}
+        return pods
+
+    @property
+    def _goes_by_the_proxy(self) -> bool:
+        return self._settings.access == "proxy" or (self._settings.access == "auto" and bool(self._api.context))
+
+    def _ready_pods(self, service: Service) -> dict[str, str]:
+        """Returns each one's own URL, by its name."""
+        pods = filter(is_ready, self._api.items("Pod", labelSelector=label_selector(selector(service))))
+        ips = {pod["metadata"]["name"]: pod["status"]["podIP"] for pod in pods}
+        return {name: f"http://[{ip}]:8080" if ":" in ip else f"http://{ip}:8080" for name, ip in ips.items()}
 
     def _address(self, service: Service) -> str:
         """Returns the service's URL inside the cluster."""

@@ -16,6 +16,7 @@ def rules(cluster: KubernetesCluster) -> list[dict[str, Any]]:
     secrets = [*filter(None, (cluster.secrets.storage, cluster.secrets.hub)), *cluster.images.pull_secrets]
     kserve = [rule("serving.kserve.io", "inferenceservices", _MANAGE)]
     plain = [rule("apps", "deployments", _MANAGE), rule("", "services", _MANAGE)]
+    proxies = [rule("", "services/proxy", ["create"]), rule("", "pods/proxy", ["create"])]
     return [
         rule("", "namespaces", ["get"], cluster.namespace),
         rule("batch", "jobs", _MANAGE),
@@ -28,6 +29,6 @@ def rules(cluster: KubernetesCluster) -> list[dict[str, Any]]:
         rule("", "pods", ["list", "watch"]),
         rule("", "pods/log", ["get"]),
         rule("", "events", ["list"]),
-        *([rule("", "services/proxy", ["create"])] if cluster.access != "direct" and not cluster.url else []),
+        *(proxies if cluster.access != "direct" and not cluster.url else []),
         *([rule("", "secrets", ["get"], *secrets)] if secrets else []),
     ]

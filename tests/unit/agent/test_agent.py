@@ -79,7 +79,7 @@ def engine():
 
 
 def client_for(engine, folder, monkeypatch, adapters):
-    for name, value in Settings("loaded", f"{folder}/store/", adapters, f"{folder}/kept").environment().items():
+    for name, value in Settings("loaded", f"{folder}/store/", adapters, 2, f"{folder}/kept").environment().items():
         monkeypatch.setenv(name, value)
     return TestClient(engine.app())
 

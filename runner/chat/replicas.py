@@ -1,0 +1,95 @@
+"""Chooses the replica for a conversation, so that its next turn finds the last one in that replica's cache."""
+
+import asyncio
+import hashlib
+import logging
+import math
+import time
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from weakref import WeakValueDictionary
+
+from runner.clusters.connect import replicas_of
+from runner.clusters.service import Service
+from runner.errors import ModelyardError
+from runner.runtime.threads import in_daemon_thread
+
+_MOST_OVER_THE_MEAN = 1.25
+_SECONDS_BETWEEN_LOOKS = 2
+_SECONDS_TRUSTED = 5
+"""A pod that is told to stop goes on answering for so long. Later its address may be another pod's."""
+_SECONDS_TO_LOOK = 1
+_SECONDS_AVOIDED = 5
+_log = logging.getLogger(__name__)
+
+
+def choose(conversation: str, names: Collection[str], load: Mapping[str, int]) -> str:
+    """Consistent hashing with bounded loads: the first in this conversation's own order that is not overloaded."""
+
+    def draw(name: str) -> bytes:
+        return hashlib.blake2b(f"{name}\n{conversation}".encode(errors="replace"), digest_size=8).digest()
+
+    most = math.ceil(_MOST_OVER_THE_MEAN * (1 + sum(load.get(name, 0) for name in names)) / len(names))
+    return next(name for name in sorted(names, key=draw) if load.get(name, 0) < most)
+
+
+class Replicas:
+    """All the submissions on one service share this, since they share its load."""
+
+    def __init__(self, service: Service) -> None:
+        self._service, self._open = service, Counter[str]()
+        self._urls: dict[str, str] = {}
+        self._seen_at = self._looked_at = -math.inf
+        self._looking: asyncio.Task[None] | None = None
+        self._avoided_until: dict[str, float] = {}
+
+    @classmethod
+    def of(cls, service: Service, its_url: str) -> "Replicas":
+        key = (asyncio.get_running_loop(), its_url)
+        return _shared.get(key) or _shared.setdefault(key, cls(service))
+
+    @property
+    def are_known(self) -> bool:
+        return bool(self._urls)
+
+    async def url_for(self, conversation: str) -> str | None:
+        """Returns None if no replica is known to be ready. The service's own address is then the one to ask."""
+        await self._keep_up()
+        now = time.monotonic()
+        urls = self._urls if now - self._seen_at <= _SECONDS_TRUSTED else {}
+        load = {name: self._open[url] for name, url in urls.items() if now >= self._avoided_until.get(url, 0)}
+        return urls[choose(conversation, load, load)] if load else None
+
+    @contextmanager
+    def using(self, url: str) -> Iterator[None]:
+        self._open[url] += 1
+        try:
+            yield
+        finally:
+            self._open -= Counter([url])
+
+    def avoid(self, url: str) -> None:
+        """The cluster takes a moment to notice that a replica has gone."""
+        now = time.monotonic()
+        self._avoided_until = {other: until for other, until in self._avoided_until.items() if until > now}
+        self._avoided_until[url] = now + _SECONDS_AVOIDED
+
+    async def _keep_up(self) -> None:
+        """Under steady traffic no request waits for the cluster, and an idle service costs it nothing."""
+        now = time.monotonic()
+        if self._looking is None or (self._looking.done() and now - self._looked_at > _SECONDS_BETWEEN_LOOKS):
+            self._looking, self._looked_at = asyncio.create_task(self._look()), now
+        patience = self._looked_at + _SECONDS_TO_LOOK - now
+        if now - self._seen_at > _SECONDS_TRUSTED and patience > 0 and not self._looking.done():
+            await asyncio.wait([self._looking], timeout=patience)
+
+    async def _look(self) -> None:
+        try:
+            self._urls = await in_daemon_thread(lambda: replicas_of(self._service))
+            self._seen_at = self._looked_at
+        except ModelyardError as error:
+            _log.debug("Cannot list the replicas of %s: %s", self._service.name, error.cause)
+
+
+_shared: WeakValueDictionary[object, Replicas] = WeakValueDictionary()
