@@ -62,6 +62,11 @@ $(AXE): | install
 	$(BIN)/pip --quiet --python .venv/clients/bin/python install --no-compile --no-deps --requirement $<
 	@touch $@
 
+.venv/litellm/installed: testbed/litellm-requirements.txt | install
+	$(PYTHON) -m venv --clear --without-pip .venv/litellm
+	$(BIN)/pip --quiet --python .venv/litellm/bin/python install --requirement $<
+	@touch $@
+
 demo: install
 	@$(BIN)/python -m runner submission=demo
 
@@ -126,8 +131,8 @@ check: install
 	$(BIN)/lint-imports --no-logo
 
 # `make bench ONLY=engine` runs one.
-bench: install $(if $(filter sharing,$(or $(ONLY),sharing)),$(CPU_VLLM))
-	$(WITH_VLLM) $(BIN)/python -m benchmarks $(ONLY)
+bench: install $(if $(filter sharing conversations,$(or $(ONLY),sharing)),$(CPU_VLLM)) $(if $(filter gateway,$(or $(ONLY),gateway)),.venv/litellm/installed)
+	$(WITH_VLLM) MODELYARD_TEST_LITELLM="$(abspath .venv/litellm/bin/litellm)" $(BIN)/python -m benchmarks $(ONLY)
 
 # Pins what is installed now. Without its +cpu ending, torch's pin fits every platform.
 constraints:

@@ -21,6 +21,7 @@ NAMES = (
     "load",
     "safety",
     "gateway",
+    "conversations",
     "scale",
     "sharing",
     "race",

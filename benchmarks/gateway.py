@@ -18,7 +18,7 @@ import aiohttp
 import httpx2
 
 from benchmarks.measure import Lacking, Target
-from load_tests.conversations import conversation
+from load_tests.role_play import conversation
 from runner import api
 from runner.registry.registry import Registry
 from runner.runtime.processes import allow_many_files, listen

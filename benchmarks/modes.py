@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import Target, modelyard, result_of
-from load_tests.conversations import conversation
+from load_tests.role_play import conversation
 from testbed import smollm
 
 GPTQ = """quant_stage:

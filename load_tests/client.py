@@ -9,8 +9,8 @@ from urllib.parse import quote, urlsplit
 import gevent
 import requests
 
-from load_tests.conversations import shortened
 from load_tests.replies import flaw
+from load_tests.role_play import shortened
 from runner.stress.protocol import Target
 from runner.stress.statistics import Sample
 
@@ -57,21 +57,21 @@ class Client:
         target = self._target
         if target.submission:
             return json.dumps(conversation).encode()
-        turns = []
-        for turn in shortened(conversation, target.input_tokens)["chat_history"]:  # no other server cuts it for us
-            role = turn.get("speaks_as") or ("assistant" if turn["sender"] == conversation["bot_name"] else "user")
-            turns.append({"role": role, "content": turn["message"]})
+        sent = conversation if target.grows else shortened(conversation, target.input_tokens)  # no other server cuts it
+        turns = [{"role": role_of(turn, conversation), "content": turn["message"]} for turn in sent["chat_history"]]
         if len(turns) > 1 and turns[0]["role"] == "assistant":
             del turns[0]
         messages = [{"role": "system", "content": conversation["memory"]}, *turns]
         prompt = "".join(f"{message['role']}: {message['content']}\n" for message in messages) + "assistant:"
-        asked = {"messages": messages} if target.api == "chat" else {"prompt": prompt}
+        asked: dict[str, Any] = {"messages": messages} if target.api == "chat" else {"prompt": prompt}
+        asked |= {"stream_options": {"include_usage": True}} if target.grows else {}
         return json.dumps(
             {"model": target.model, "max_tokens": target.output_tokens, "stream": target.stream, **asked}
         ).encode()
 
-    def send(self, body: bytes, due: float) -> Sample:
-        sample = Sample(seconds=0, ok=False, lag=max(0, time.perf_counter() - due))
+    def send(self, body: bytes, due: float) -> tuple[Sample, str]:
+        """Returns the whole reply too."""
+        sample, reply = Sample(seconds=0, ok=False, lag=max(0, time.perf_counter() - due)), ""
         try:
             deadline = gevent.Timeout(self._timeout, Failure(f"no answer in {self._timeout:g} s"))
             with deadline, self._session.post(self._url(), data=body, headers=_JSON, stream=True) as response:
@@ -84,7 +84,7 @@ class Client:
         except (ValueError, LookupError, TypeError, AttributeError):
             sample.error = "an unreadable answer"
         sample.seconds, sample.ok = time.perf_counter() - due, sample.error is None
-        return sample
+        return sample, reply
 
     def _url(self) -> str:
         target = self._target
@@ -95,6 +95,7 @@ class Client:
                 query = ""
             else:
                 query = "&deadline=false"
+            query += "&timed=true" if target.grows else ""
             return f"{self._host}/models/{quote(target.submission)}/chat?test_tokens={target.output_tokens}{query}"
         route = "chat/completions" if target.api == "chat" else "completions"
         return f"{self._host}/v1/{route}"
@@ -107,7 +108,11 @@ class Client:
             if self._target.submission:
                 sample.split |= {name: float(milliseconds) / 1000}
         if self._target.submission:
-            return str(response.json()["model_output"])
+            answer = response.json()
+            if timing := answer.get("timing"):
+                sample.first_token = time.perf_counter() - due - timing["seconds_after_first_token"]
+                sample.input_tokens, sample.cached_tokens = timing["input_tokens"], timing["cached_tokens"]
+            return str(answer["model_output"])
         if not self._target.stream:
             return _text(response.json()["choices"][0])
         pieces, times, ended = [], [], False
@@ -119,6 +124,9 @@ class Client:
             event = json.loads(line[5:])
             if event.get("error"):
                 raise Failure("the stream ended in an error")
+            if usage := event.get("usage"):
+                sample.input_tokens = usage.get("prompt_tokens")
+                sample.cached_tokens = (usage.get("prompt_tokens_details") or {}).get("cached_tokens")
             for choice in (event.get("choices") or [])[:1]:
                 ended = ended or bool(choice.get("finish_reason"))
                 if text := _text(choice):
@@ -132,6 +140,10 @@ class Client:
 
 
 _JSON = {"Content-Type": "application/json"}
+
+
+def role_of(turn: dict[str, Any], conversation: dict[str, Any]) -> str:
+    return turn.get("speaks_as") or ("assistant" if turn["sender"] == conversation["bot_name"] else "user")
 
 
 def _text(choice: dict[str, Any]) -> str:

@@ -17,6 +17,7 @@ from locust.runners import MasterRunner, WorkerRunner
 
 from load_tests.arrivals import Share, own_conversations, play
 from load_tests.client import Client, Failure
+from runner.config.testing import Conversations
 from runner.errors import ModelyardError
 from runner.runtime.processes import watch_the_parent
 from runner.runtime.suspension import StopWatcher
@@ -108,7 +109,7 @@ class _Conductor:
                 sent_before = sum(earlier.requests for earlier, _ in history)
                 history.append((step, self._step(test, step, sent_before)))
             path, sent = test.stress.conversations, sum(step.requests for step, _ in history)
-            if path:
+            if path and not test.target.grows:
                 count = len(own_conversations(path, test.seed))
                 if count < sent:
                     warning = f"{sent} requests used {count} conversations: repeats were given a new first line."
@@ -155,6 +156,7 @@ class _Conductor:
             )
             runner.send_message("share", share.model_dump_json(), worker)
         patience = test.timeout + 30 + 20 / min(rate or 1 for rate, _ in step.phases)
+        patience += 2 * test.stress.think_seconds if isinstance(test.stress, Conversations) else 0
         watcher = StopWatcher()
         self._spawn(_watch, watcher, lambda: len(samples) < step.requests)
         while len(samples) < step.requests:

@@ -38,6 +38,10 @@ def in_words(written: str) -> str:
     return f"{count} {unit}{'' if count == 1 else 's'}"
 
 
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'s' * (number != 1)}"
+
+
 def some_of(names: Iterable[str], most: int = 3) -> str:
     """Lists the first few names for a message, and counts the rest."""
     listed = list(names)

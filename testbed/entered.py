@@ -1,6 +1,7 @@
 """Submissions that are entered as deployed, with no run."""
 
 from pathlib import Path
+from typing import Any
 
 from runner.clusters.service import Deployment, Service
 from runner.config.compose import Composer
@@ -21,6 +22,7 @@ def enter(
     *overrides: str,
     service: str | None = None,
     has_a_key: bool = False,
+    **of_the_service: Any,
 ) -> str:
     """Its engine is whatever answers at `url`; with none, a local one that has not been started."""
     where = ["cluster=nvidia", f"cluster.url={url}"] if url else []
@@ -37,6 +39,7 @@ def enter(
         max_model_len=2048,
         trust_remote_code=False,
         has_a_key=has_a_key,
+        **of_the_service,
     )
     found, _ = registry.submissions.claim(
         name, submission, True, source_digest="", architecture="LlamaForCausalLM", parameters=10**9

@@ -43,6 +43,8 @@ class Slots:
     finish_reason: str | None = "stop"
     """With None it answers with no choices at all."""
     bodies: list[dict[str, Any]] = field(default_factory=list)
+    cached_tokens: int = 0
+    connections: set[object] = field(default_factory=set)
     keys: set[str] = field(default_factory=set)
     open: int = 0
     most_open: int = 0
@@ -52,6 +54,7 @@ class Slots:
     async def complete(self, request: web.Request) -> web.StreamResponse:
         body, now = await request.json(), asyncio.get_running_loop().time()
         self.bodies.append(body)
+        self.connections.add(request.transport)
         self.keys.add(request.headers.get("Authorization", ""))
         if self.stall and len(self.bodies) == self.stall[0]:
             self._stalled_until = now + self.stall[1]
@@ -75,7 +78,9 @@ class Slots:
             }
 
         words = [f" {word}" for word in self.reply(body).split(" ")]
-        usage = {"usage": {"prompt_tokens": 1, "completion_tokens": len(words), "total_tokens": len(words) + 1}}
+        counts = {"prompt_tokens": 1, "completion_tokens": len(words), "total_tokens": len(words) + 1}
+        details = {"prompt_tokens_details": {"cached_tokens": self.cached_tokens}} if self.cached_tokens else {}
+        usage = {"usage": counts | details}
         if refused := [name for name in self.refuses if name in body]:
             return web.json_response({"error": {"message": f"Unsupported parameter: '{refused[0]}'"}}, status=400)
         if self.status != 200:
@@ -102,7 +107,9 @@ class Slots:
 
 
 @contextmanager
-def serving_slots(tls: ssl.SSLContext | None = None, **settings: Any) -> Iterator[Slots]:
+def serving_slots(
+    tls: ssl.SSLContext | None = None, host: str = "127.0.0.1", port: int = 0, **settings: Any
+) -> Iterator[Slots]:
     server, app, loop = Slots(**settings), web.Application(), asyncio.new_event_loop()
 
     async def models(_: web.Request) -> web.Response:
@@ -110,8 +117,11 @@ def serving_slots(tls: ssl.SSLContext | None = None, **settings: Any) -> Iterato
 
     app.add_routes([web.get("/v1/models", models), web.get("/health", models)])
     app.add_routes(web.post(route, server.complete) for route in ("/v1/completions", "/v1/chat/completions"))
-    runner, listener = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1, access_log=None), listen(0)
-    server.url = f"http{'s' * bool(tls)}://127.0.0.1:{listener.getsockname()[1]}"
+    runner, listener = (
+        web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1, access_log=None),
+        listen(port, host),
+    )
+    server.url = f"http{'s' * bool(tls)}://{host}:{listener.getsockname()[1]}"
     threading.Thread(target=loop.run_forever, daemon=True).start()
     asyncio.run_coroutine_threadsafe(runner.setup(), loop).result()
     asyncio.run_coroutine_threadsafe(

@@ -9,7 +9,7 @@ import tokenizers
 import torch
 import transformers
 
-from load_tests.conversations import conversation
+from load_tests.role_play import conversation
 
 SPECIAL = ["<s>", "</s>", "<|im_start|>", "<|im_end|>"]
 CHAT_TEMPLATE = (

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .engine import Engine, Refusal
 from .fetching import fetch_adapter
-from .settings import STILL_LOADING, Settings, names_an_artifact
+from .settings import ASKS_AGAIN, STILL_LOADING, Settings, names_an_artifact
 from .turns import Turns
 
 _SECONDS_FOR_AN_ANSWER = 0.5
@@ -38,8 +38,9 @@ class Adapters:
             if name not in self._loads:
                 self._loads[name] = asyncio.create_task(self._load(name, engine))
             self._loads.move_to_end(name)
-            loading = self._loads[name]
-            if not loading.done() and not (await asyncio.wait([loading], timeout=_SECONDS_FOR_AN_ANSWER))[0]:
+            loading, asks_again = self._loads[name], ASKS_AGAIN.encode() in dict(engine.scope["headers"])
+            await asyncio.wait([loading], timeout=_SECONDS_FOR_AN_ANSWER if asks_again else None)
+            if not loading.done():
                 raise Refusal(STILL_LOADING, f"The adapter {name} is still being loaded. Ask again.")
             loading.result()
             async with self._turns.taken_by(name):

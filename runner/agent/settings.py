@@ -5,8 +5,8 @@ import re
 from dataclasses import asdict, dataclass, fields
 
 WEIGHTS_ROUTE = "/modelyard/weights"
-STILL_LOADING = 425
-"""With this status the agent tells a client to ask again, since the adapter is on its way."""
+ASKS_AGAIN, STILL_LOADING = "x-modelyard-asks-again", 425
+"""A client that sends this header gets this status while its adapter is on the way, and so knows why it waits."""
 _PREFIX = "MODELYARD_AGENT_"
 _ARTIFACT = re.compile(r"[a-z0-9-]{1,80}-[0-9a-f]{16}")
 

@@ -1,4 +1,4 @@
-"""Lets adapters take turns. vLLM passes over a request whose adapter has no slot, for as long as the others are busy."""
+"""Lets adapters take turns. vLLM passes over one that has no slot, for as long as the others are busy."""
 
 import asyncio
 import time

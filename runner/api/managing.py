@@ -75,10 +75,16 @@ def serve(
     host: str = "127.0.0.1",
     port: int = 0,
     manager: bool = True,
+    workers: int = 1,
     config_dirs: Paths = (),
 ) -> Iterator[str]:
     """Runs the gateway, the dashboard and the manager in a process of their own for the block, and yields the URL."""
-    flags = [f"--host={host}", f"--port={port}", *(f"--config-dir={path}" for path in as_paths(config_dirs))]
+    flags = [
+        f"--host={host}",
+        f"--port={port}",
+        f"--workers={workers}",
+        *(f"--config-dir={path}" for path in as_paths(config_dirs)),
+    ]
     command = [*python_module("runner"), "serve", "--json", *flags, *["--no-manager"] * (not manager)]
     with subprocess.Popen([*command, *overrides_of(overrides)], stdout=subprocess.PIPE, text=True) as process:
         try:

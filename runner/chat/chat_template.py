@@ -135,7 +135,7 @@ class ChatTemplate:
 
     def _render_as_text(self, messages: list[Said], tools: Tools, open_reply: bool) -> str:
         tokenizer = self._tokenizer
-        is_plain = not (tools or any([message.calls or message.role == "tool" for message in messages]))
+        is_plain = not (tools or any(message.calls or message.role == "tool" for message in messages))
         if is_plain and not self._disguise.would_hide("".join([message.text for message in messages])):
             return tokenizer.mark(self._fill([self._given(each, each.text) for each in messages], tools, open_reply))
         lightly, fully = (self._disguised(messages, tools, every) for every in (False, True))

@@ -219,7 +219,7 @@ class Conversation(BaseModel):
 
     @property
     def uses_tools(self) -> bool:
-        return bool(self.tools) or any([turn.calls or turn.speaks_as == "tool" for turn in self.chat_history])
+        return bool(self.tools) or any(turn.calls or turn.speaks_as == "tool" for turn in self.chat_history)
 
     def without_tools(self) -> "Conversation":
         """For a reader that knows no tools: the calls are left out, and each result is an instruction in its place."""

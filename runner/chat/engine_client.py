@@ -10,7 +10,7 @@ from typing import Any
 
 import aiohttp
 
-from runner.agent.settings import STILL_LOADING
+from runner.agent.settings import ASKS_AGAIN, STILL_LOADING
 from runner.chat.replicas import Replicas
 from runner.chat.reply import Counted, Deadline
 from runner.chat.reply_errors import ReplyError
@@ -205,11 +205,13 @@ class EngineClient:
         if self._session is None:
             connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=4)  # uvicorn closes at 5 s
             self._session = aiohttp.ClientSession(connector=connector, timeout=aiohttp.ClientTimeout(sock_connect=5))
-        options: Json = {"headers": endpoint.headers, "ssl": endpoint.tls, "proxy": endpoint.proxy}
+        remote, adapter, headers = self._service.remote, self._service.adapter, dict(endpoint.headers)
+        options: Json = {"headers": headers, "ssl": endpoint.tls, "proxy": endpoint.proxy}
         options |= {"server_hostname": endpoint.server_name, "chunked": endpoint.wants_chunks or None}
         if url is None and self._service.may_have_several_replicas:  # a connection that is kept stays on its replica
-            options["headers"] = {**endpoint.headers, "Connection": "close"}
-        remote, adapter = self._service.remote, self._service.adapter
+            headers["Connection"] = "close"
+        if adapter:
+            headers[ASKS_AGAIN] = "1"
         body = {"model": self._service.asked_as, **body}
         if adapter and adapter.end_tokens:
             body["stop_token_ids"] = [*body.get("stop_token_ids", ()), *adapter.end_tokens]

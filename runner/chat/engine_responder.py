@@ -161,6 +161,8 @@ class EngineResponder(Responder):
         scores = await self._scores(conversation, spoken, answer)
         ranked = sorted(zip(spoken, scores, strict=True), key=lambda pair: -(pair[1] or 0))
         answer.seconds["reward"] = time.perf_counter() - started - answer.seconds["generation"]
+        if draft.generation.candidates > 1:  # nothing could have gone out before now
+            answer.first_token_at = time.perf_counter()
         best = ranked[0][0]
         answer.text, answer.ran_out, answer.has_reasoned = best.text, best.ran_out, best.has_reasoned
         answer.logprobs, answer.candidates = best.logprobs, [(candidate.text, score) for candidate, score in ranked]

@@ -156,6 +156,8 @@ def _serve(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--host", default="127.0.0.1", help="any other needs tokens; default: %(default)s")
     parser.add_argument("--port", type=int, default=8080, help="default: %(default)s")
     parser.add_argument("--no-manager", action="store_true", help="only serve")
+    parser.add_argument("--workers", type=int, default=1, metavar="N", help="processes, for as many cores; default: 1")
+    parser.add_argument("--worker-of", type=int, help=argparse.SUPPRESS)  # the socket that it shares
 
 
 def _reconcile(parser: argparse.ArgumentParser) -> None:

@@ -10,7 +10,10 @@ from runner.config.identity import Identity
 from runner.config.strict import UNLESS_EMPTY, UNLESS_UNSET, Count, HttpUrl, Positive, Seconds, Strict, Text, Url
 
 REWARD = "reward"
+FIRST_TOKEN = "first_token_"
+"""An objective whose name starts so is a percentile of the time to the first token."""
 Rate = Annotated[float, Field(ge=0.001, le=10_000)]
+Users = Annotated[int, Field(ge=1, le=2000)]
 Requests = Annotated[int, Field(ge=1, le=10**6)]
 
 
@@ -66,7 +69,7 @@ Evaluation = Annotated[NoEvaluation | Evaluated, Field(discriminator="kind")]
 
 
 def percentile_of(objective: str) -> float | None:
-    match = re.fullmatch(r"p(\d{1,2}(?:[._]\d{1,3})?)", objective)
+    match = re.fullmatch(r"p(\d{1,2}(?:[._]\d{1,3})?)", objective.removeprefix(FIRST_TOKEN))
     if match is None:
         return None
     return float(match[1].replace("_", ".")) or None
@@ -89,6 +92,13 @@ class _Profile(Strict):
     allow_identical_replies: Annotated[bool, Identity("stress", old=False)] = False
     input_tokens: Annotated[Count | None, Identity("stress", old=None), UNLESS_UNSET] = None
     output_tokens: Annotated[Count | None, Identity("stress", old=None), UNLESS_UNSET] = None
+
+    @model_validator(mode="after")
+    def _can_be_measured(self) -> Self:
+        for name, limit in self.objectives.items():
+            if name.startswith(FIRST_TOKEN) and limit is not None and not isinstance(self, Conversations):
+                raise ValueError(f"has the objective {name}, and times no first token. Use stress=conversations.")
+        return self
 
 
 class Smoke(_Profile):
@@ -129,7 +139,17 @@ class Soak(_Profile):
     max_drift: Positive | None
 
 
-Stress = Annotated[Smoke | Steady | Capacity | Spike | Soak, Field(discriminator="profile")]
+class Conversations(_Profile):
+    profile: Literal["conversations"]
+    users: Users
+    max_users: Users
+    turns: Annotated[int, Field(ge=1, le=500)]
+    think_seconds: Annotated[float, Field(ge=0, le=600)]
+    precision: Annotated[float, Field(ge=0.005, le=1)]
+    max_steps: Count
+
+
+Stress = Annotated[Smoke | Steady | Capacity | Spike | Soak | Conversations, Field(discriminator="profile")]
 
 
 class NoSafety(Strict):

@@ -1,5 +1,6 @@
 """Runs the gateway with its dashboard on a thread of this process."""
 
+import socket
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
@@ -32,9 +33,10 @@ def running_gateway(
     host: str = "127.0.0.1",
     port: int = 0,
     drain: int = 1,
+    shared: socket.socket | None = None,
 ) -> Iterator[str]:
     """Yields its URL. At the end its runs are interrupted, and open requests get `drain` seconds."""
     app = create_app(registry, site, tokens or Tokens())
     guarded = app if app.state.tokens.by_role else OwnUserOnly(app)
-    with listening(guarded, host, port, drain) as url, closing(app.state.runs):
+    with listening(guarded, host, port, drain, shared) as url, closing(app.state.runs):
         yield url

@@ -10,6 +10,7 @@ from runner.stress.analysis import analyse, step_summary
 from runner.stress.locust_process import Measured, VoidTest
 from runner.stress.protocol import Target
 from runner.stress.report import missed, percentile_report
+from runner.units import counted
 
 _MOST_VOID_TESTS = 3
 
@@ -24,7 +25,8 @@ def measure(
         if not samples and isinstance(settings, Smoke):
             reporter.log(f"round {number} of at most {settings.rounds}, seed {measured.seed}")
         elif not samples:
-            reporter.log(f"step {number}: {step.requests} requests at {step.rate:.3g} a second, seed {measured.seed}")
+            pace = f"from {counted(step.users, 'user')}" if step.users else f"at {step.rate:.3g} a second"
+            reporter.log(f"step {number}: {step.requests} requests {pace}, seed {measured.seed}")
         reporter.display.progress(len(samples), step.requests, "requests")
         if len(samples) == step.requests:
             on_step(measured)

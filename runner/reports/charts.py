@@ -82,19 +82,25 @@ def over_time(samples: Sequence[Sample], spike: SpikeFigures | None, axes: Any) 
 
 
 def load_curve(rounds: Sequence[Round], knee: float | None, axes: Any) -> None:
-    ordered = sorted(rounds, key=lambda step: step.rate or 0)
-    rates = [step.rate for step in ordered]
+    ordered = sorted(rounds, key=lambda step: step.users or step.rate or 0)
+    rates, unit = [step.users or step.rate for step in ordered], "users" if ordered[0].users else "requests a second"
     for rank, dashes in (("50", "-"), ("95", "--")):
         axes.plot(
             rates, [step.percentiles[rank] for step in ordered], dashes, color=_BLUE, marker="o", label=f"{rank}th"
         )
     if failed := [step for step in ordered if not step.passed]:
-        points = [step.rate for step in failed], [step.percentiles["95"] for step in failed]
+        points = [step.users or step.rate for step in failed], [step.percentiles["95"] for step in failed]
         axes.plot(*points, "X", color=_RED, markersize=9, label="missed an objective")
     if knee:
-        axes.axvline(knee, color=_GREEN, label=f"knee: {knee:.3g} a second")
-    axes.set(title="Load curve", xlabel="requests a second", ylabel="seconds", xlim=(0, None), ylim=(0, None))
+        axes.axvline(knee, color=_GREEN, label=f"knee: {knee:.4g} {unit}")
+    axes.set(title="Load curve", xlabel=unit, ylabel="seconds", xlim=(0, None), ylim=(0, None))
     axes.legend()
+
+
+def by_turn(title: str, unit: str, values: Sequence[float | None], axes: Any) -> None:
+    axes.plot(range(1, len(values) + 1), values, color=_BLUE, marker="o", markersize=3.5)
+    axes.set(title=title, xlabel="turn", ylabel=unit, ylim=(0, None))
+    axes.xaxis.get_major_locator().set_params(integer=True)
 
 
 def boxes(seconds: Mapping[str, Sequence[float]], axes: Any) -> None:

@@ -18,6 +18,7 @@ from runner.results.stages import SafetyResult
 from runner.results.stress import StressResult
 from runner.stress.report import findings, interval_text
 from runner.stress.statistics import Sample, median_difference, samples_needed
+from runner.units import counted
 
 _MOST_BOXES = 40
 
@@ -132,7 +133,7 @@ def _latency_change(first: Subject, other: Subject) -> str | None:
     one, two = first.record.stress, other.record.stress
     if not (one and two and first.samples and other.samples):
         return None
-    if (one.profile, one.rate) != (two.profile, two.rate):
+    if (one.profile, one.rate, one.users) != (two.profile, two.rate, two.users):
         return "measured under another load"
     change, is_real = median_difference(*([sample.seconds for sample in side.samples] for side in (first, other)))
     return _judged(f"{change:+.3f} s", is_real)
@@ -164,6 +165,7 @@ def _judged(change: str, is_real: bool) -> str:
 
 def _load(result: StressResult, samples: Sequence[Sample]) -> Iterator[Block]:
     pace = f"at {result.rate:.3g} a second" if result.rate else "one at a time"
+    pace = f"from {counted(result.users, 'user')}" if result.users else pace
     yield Block("heading", f"Latency under {result.profile} load")
     yield Block("text", f"{result.requests} requests, {pace}. {result.failed} failed. The mean is {result.mean:.3f} s.")
     yield from (Block("warning", text) for text in result.warnings)
@@ -173,11 +175,16 @@ def _load(result: StressResult, samples: Sequence[Sample]) -> Iterator[Block]:
             partial(charts.over_time, samples, result.spike),
         )
         yield Block("chart", "Latency's distribution, and latency over time", draw=partial(charts.svg, 2.7, *panels))
-    if capacity := result.capacity:
+    if talks := result.conversations:
+        panels = (
+            partial(charts.by_turn, "Median time to the first token", "seconds", talks.first_token_by_turn),
+            partial(charts.by_turn, "Median input", "tokens", talks.input_tokens_by_turn),
+        )
+        yield Block("chart", "The first token and the input, by turn", draw=partial(charts.svg, 2.7, *panels))
+    if result.capacity or (talks and len(result.rounds) > 1):
+        knee = result.capacity.rate if result.capacity else talks.users if talks else None
         yield Block(
-            "chart",
-            "The load curve",
-            draw=partial(charts.svg, 3, partial(charts.load_curve, result.rounds, capacity.rate)),
+            "chart", "The load curve", draw=partial(charts.svg, 3, partial(charts.load_curve, result.rounds, knee))
         )
     yield from (
         Block("text", f"{text[0].upper()}{text[1:]}.") for text in findings(result) if "interval" not in text[:40]
@@ -195,7 +202,7 @@ def _load(result: StressResult, samples: Sequence[Sample]) -> Iterator[Block]:
         rows = [
             [
                 number,
-                round_.rate and f"{round_.rate:.3g}",
+                round_.users or (round_.rate and f"{round_.rate:.3g}"),
                 round_.requests,
                 round_.failed,
                 *(f"{round_.percentiles[rank]:.3f}" for rank in ("50", "95")),
@@ -203,7 +210,10 @@ def _load(result: StressResult, samples: Sequence[Sample]) -> Iterator[Block]:
             ]
             for number, round_ in enumerate(result.rounds, 1)
         ]
-        yield Block("table", rows=[["round", "rate", "requests", "failed", "50th", "95th", "objectives"], *rows])
+        yield Block(
+            "table",
+            rows=[["round", "users" if talks else "rate", "requests", "failed", "50th", "95th", "objectives"], *rows],
+        )
 
 
 def _fidelity(record: Record) -> Iterator[Block]:

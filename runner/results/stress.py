@@ -36,6 +36,7 @@ class Objective(Figures):
 
 class Round(Summary):
     rate: float | None
+    users: int | None = None
     throughput: float | None
     objectives: list[Objective]
     passed: bool
@@ -47,6 +48,19 @@ class CapacityFigures(Figures):
     limited_by: list[str]
     rate_per_gpu: float | None
     cost_per_million: float | None
+
+
+class ConversationFigures(Figures):
+    users: int | None
+    """The most that met the objectives."""
+    fails_at: int | None
+    limited_by: list[str]
+    users_per_gpu: float | None
+    cached_share: float | None
+    """Of all input tokens. It is None if the server does not say."""
+    first_token_by_turn: list[float | None]
+    """Each turn's median. It is None where no request succeeded."""
+    input_tokens_by_turn: list[float | None]
 
 
 class SpikeFigures(Figures):
@@ -74,6 +88,7 @@ class StressResult(Round, Result):
     shown_round: int
     warnings: list[str] = Field(default_factory=list)
     capacity: CapacityFigures | None = None
+    conversations: ConversationFigures | None = None
     spike: SpikeFigures | None = None
     soak: SoakFigures | None = None
     seed: str | None = None

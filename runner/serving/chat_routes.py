@@ -1,5 +1,6 @@
 """Chaiverse's chat route."""
 
+import time
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
@@ -59,12 +60,19 @@ class Ranked(BaseModel):
     reward: float | None
 
 
+class Timing(BaseModel):
+    seconds_after_first_token: float
+    input_tokens: int
+    cached_tokens: int
+
+
 class Reply(BaseModel):
     model_input: str
     reward_input: str
     model_output: str
     model_name: str
     candidates: list[Ranked] | None = None
+    timing: Timing | None = None
 
 
 @router.post("/models/{submission_id}/chat", response_model_exclude_unset=True)
@@ -77,6 +85,7 @@ async def chat(
     caller: Caller,
     asked: Asked,
     candidates: bool = False,
+    timed: bool = False,
     trial: bool = False,
     deadline: bool = True,
     test_tokens: Annotated[int | None, Query(ge=1)] = None,
@@ -84,14 +93,15 @@ async def chat(
     """One reply from a submission or an alias.
 
     An alias keeps each `user` on one submission: failing that, each user_name or conversation. `candidates` adds
-    every reply with its reward. `test_tokens` asks as a load test does: the reply stops there unless the model
+    every reply with its reward, and `timed` how much sooner a stream would have begun and what was cached.
+    `test_tokens` asks as a load test does: the reply stops there unless the model
     reasons, and a conversation is cut rather than refused. For administrators, `trial` has the services that a run is
     still checking answer, and `deadline=false` lifts the gateway's own deadline, as `trial` also does. Only they are
     shown the inputs of a submission that has a system prompt.
     """
     if trial or not deadline:
         await administrator(caller)
-    user, options = asked.sender or conversation.speaker, ReplyOptions(asked.limit, test_tokens)
+    user, options = asked.sender or conversation.speaker, ReplyOptions(asked.limit, test_tokens, is_timed=timed)
     answering = dispatcher.answer(submission_id, user, conversation, options, trial, deadline)
     name, answer = await while_connected(request, answering)
     response.headers["Server-Timing"] = ", ".join(
@@ -105,4 +115,9 @@ async def chat(
         reply.model_input = reply.reward_input = ""
     if candidates:
         reply.candidates = [Ranked(text=text, reward=reward) for text, reward in answer.candidates]
+    if timed:
+        after = time.perf_counter() - answer.first_token_at if answer.first_token_at else 0
+        reply.timing = Timing(
+            seconds_after_first_token=after, input_tokens=answer.tokens_read, cached_tokens=answer.tokens_cached
+        )
     return reply

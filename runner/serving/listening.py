@@ -67,18 +67,30 @@ def _by_the_processes(client: Address, server: Address) -> int | None:
     return None
 
 
-@contextmanager
-def listening(app: ASGIApp, host: str = "127.0.0.1", port: int = 0, drain: int = 1) -> Iterator[str]:
-    """Yields its URL. Open requests get `drain` seconds at the end."""
+def bound(host: str = "127.0.0.1", port: int = 0) -> socket.socket:
     try:
-        listener = listen(port, host)
+        return listen(port, host)
     except (OSError, OverflowError) as error:
         raise InputError(
             f"Cannot listen on {host}, port {port}: {error}.", "Choose another --host or --port."
         ) from None
+
+
+def url_of(host: str, listener: socket.socket) -> str:
+    return f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+
+
+@contextmanager
+def listening(
+    app: ASGIApp, host: str = "127.0.0.1", port: int = 0, drain: int = 1, shared: socket.socket | None = None
+) -> Iterator[str]:
+    """Yields its URL. Open requests get `drain` seconds at the end. A worker is given a `shared` socket."""
+    listener = shared or bound(host, port)
     gc.set_threshold(min(gc.get_threshold()[0], 50_000))  # a collection holds up every request, so each has to be short
     settings = uvicorn.Config(
         app,
+        loop="uvloop",
+        http="zttp",  # httptools takes headers of any size, and drops the body of a request that offers HTTP/2
         proxy_headers=not isinstance(app, OwnUserOnly),  # or a client could give another's address as its own
         log_config=None,
         access_log=False,
@@ -93,8 +105,7 @@ def listening(app: ASGIApp, host: str = "127.0.0.1", port: int = 0, drain: int =
         server.run([listener])
 
     thread = threading.Thread(target=serve, daemon=True)
-    url_host = f"[{host}]" if ":" in host else host
-    url = f"http://{url_host}:{listener.getsockname()[1]}"
+    url = url_of(host, listener)
     thread.start()
     try:
         yield url

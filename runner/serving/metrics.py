@@ -1,10 +1,12 @@
 """What the gateway tells Prometheus. docs/monitoring.md lists it, and monitoring/ holds the rules that read it."""
 
+import os
 import time
 from collections.abc import Callable, Iterator, Sequence
 
 import prometheus_client as prometheus
 from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from runner.serving.directory import Serving
@@ -14,6 +16,8 @@ _REQUEST_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 3, 5, 8, 13, 20, 60)
 _QUEUE_BUCKETS = (0.01, 0.05, *_REQUEST_BUCKETS)
 _WAKE_BUCKETS = (5, 15, 30, 60, 120, 300, 600, 900)
 _EXPECTED_STATUSES = (200, 429, 502, 503, 504)
+METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
+"""Where this variable is set, the workers of one gateway keep their counts in that folder."""
 NOBODY = "none"
 """This stands for the submission of a request that an alias had no member for."""
 
@@ -44,7 +48,12 @@ class Metrics:
 
     def exposition(self) -> bytes:
         self._start_at_zero(self._serving())
-        return prometheus.generate_latest(self.registry)
+        if METRICS_FOLDER not in os.environ:
+            return prometheus.generate_latest(self.registry)
+        of_all_workers = prometheus.CollectorRegistry()
+        of_all_workers.register(_WhatIsLive(self._serving))
+        MultiProcessCollector(of_all_workers)  # type: ignore[no-untyped-call]
+        return prometheus.generate_latest(of_all_workers)
 
     def _start_at_zero(self, serving: Serving) -> None:
         """Prometheus sees no increase in a series' first value, so a first failure would raise no alert."""
@@ -68,7 +77,9 @@ class Metrics:
         return prometheus.Counter(f"modelyard_{name}", meaning, labels, registry=self.registry)
 
     def _gauge(self, name: str, meaning: str, *labels: str) -> prometheus.Gauge:
-        return prometheus.Gauge(f"modelyard_{name}", meaning, ["submission", *labels], registry=self.registry)
+        return prometheus.Gauge(
+            f"modelyard_{name}", meaning, ["submission", *labels], registry=self.registry, multiprocess_mode="livesum"
+        )
 
     def _histogram(self, name: str, meaning: str, buckets: Sequence[float], *labels: str) -> prometheus.Histogram:
         return prometheus.Histogram(

@@ -16,7 +16,9 @@ from runner.stress.profiles import IDENTICAL_REPLIES, next_step
 from runner.stress.protocol import Target
 from runner.stress.report import full_report
 from runner.stress.statistics import Sample
+from runner.units import counted
 
+_SEARCHES = ("capacity", "conversations")
 _LIMITS = ("objectives", "max_drift", "rounds")
 
 
@@ -27,7 +29,7 @@ class CheckUnderLoad(TestStage[StressResult]):
 
     def key(self, subject: Subject) -> str:
         settings = without_added_keys(subject.config.stress)
-        if subject.config.stress.profile != "capacity":  # there the objectives decide which rates are tried
+        if subject.config.stress.profile not in _SEARCHES:  # there the objectives decide which loads are tried
             settings = {name: value for name, value in settings.items() if name not in _LIMITS}
         services = [(service.name, service.replicas) for service in subject.deployment.answering]
         return keys.key("load/1", settings, services, *added_identity(subject.config, "stress"))[:16]
@@ -77,13 +79,19 @@ def run_load_test(trial: Trial) -> StressResult:
 
 def summary(result: StressResult) -> str:
     capacity = f", {result.capacity.rate:.3g} a second" if result.capacity and result.capacity.rate else ""
+    if result.conversations and result.conversations.users:
+        capacity = f", {counted(result.conversations.users, 'user')}"
     return f"{result.requests} requests, median {result.percentiles['50']:.3f} s{capacity}"
 
 
 def failure(result: StressResult, submission_id: str = "ID") -> ModelyardError | None:
     if result.passed:
         return None
-    opening = {"smoke": "No stress round passed. In the last,", "capacity": "No rate passed. At the lowest,"}
+    opening = {
+        "smoke": "No stress round passed. In the last,",
+        "capacity": "No rate passed. At the lowest,",
+        "conversations": "No number of users passed. With the fewest,",
+    }
     return ModelyardError(
         f"{opening.get(result.profile, 'The load test failed:')} {why_it_failed(result)}.",
         _advice(_first_cause(result), submission_id),
@@ -109,7 +117,7 @@ def _by_new_limits(result: StressResult, subject: Subject) -> StressResult:
     """Judges the stored samples again. A search for the capacity is current only under the limits that steered it."""
     settings = subject.config.stress
     step = next_step(settings, [])
-    if step is None or settings.profile == "capacity":
+    if step is None or settings.profile in _SEARCHES:
         return result
     judged = analyse(settings, [(step, _stored_samples(result, subject))])
     return result.model_copy(update={"objectives": judged.objectives, "passed": judged.passed})

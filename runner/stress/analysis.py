@@ -1,12 +1,12 @@
 """What a finished profile found, and whether it passed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from statistics import median
 
-from runner.config.testing import Capacity, Soak, Spike, Stress
+from runner.config.testing import Capacity, Conversations, Soak, Spike, Stress
 from runner.results.result import Figures
-from runner.results.stress import CapacityFigures, Round, SoakFigures, SpikeFigures, StressResult
+from runner.results.stress import CapacityFigures, ConversationFigures, Round, SoakFigures, SpikeFigures, StressResult
 from runner.stress.profiles import History, Step, bracket, objective, objectives, throughput
 from runner.stress.statistics import Sample, median_difference, percentile, summarise
 
@@ -19,6 +19,7 @@ def step_summary(settings: Stress, step: Step, samples: Sequence[Sample]) -> Rou
     return Round(
         **dict(summarise(samples)),
         rate=step.rate,
+        users=step.users,
         throughput=throughput(step, samples) if len(step.phases) == 1 else None,
         objectives=judged,
         passed=all(objective.met for objective in judged),
@@ -26,18 +27,31 @@ def step_summary(settings: Stress, step: Step, samples: Sequence[Sample]) -> Rou
 
 
 def analyse(settings: Stress, history: History, gpus: int = 0, cost_per_hour: float | None = None) -> StressResult:
-    """The figures at the top are those of the last step, or for `capacity` of the highest that passed."""
+    """The figures at the top are those of the last step, or for a search of the highest that passed."""
     rounds = [step_summary(settings, step, samples) for step, samples in history]
-    held, broke = bracket(settings, history) if isinstance(settings, Capacity) else (None, None)
-    shown = next((i for i, (step, _) in enumerate(history) if held and step.rate == held), len(history) - 1)
+    held, broke = bracket(settings, history) if isinstance(settings, Capacity | Conversations) else (None, None)
+    shown = next((i for i, (step, _) in enumerate(history) if held and step.load == held), len(history) - 1)
     step, samples = history[shown]
     judged, figures = list(rounds[shown].objectives), dict[str, Figures]()
-    if isinstance(settings, Capacity):
-        at_the_limit = [goal for round_ in rounds if round_.rate == broke for goal in round_.objectives]
+    at_the_limit = [
+        goal for round_ in rounds if broke and (round_.users or round_.rate) == broke for goal in round_.objectives
+    ]
+    limited_by = [goal.name for goal in at_the_limit if not goal.met]
+    if isinstance(settings, Conversations):
+        figures["conversations"] = ConversationFigures(
+            users=int(held) if held else None,
+            fails_at=int(broke) if broke else None,
+            limited_by=limited_by,
+            users_per_gpu=held / gpus if held and gpus else None,
+            cached_share=_cached_share(samples),
+            first_token_by_turn=_by_turn(samples, lambda sample: sample.first_token),
+            input_tokens_by_turn=_by_turn(samples, lambda sample: sample.input_tokens),
+        )
+    elif isinstance(settings, Capacity):
         figures["capacity"] = CapacityFigures(
             rate=held,
             fails_at=broke,
-            limited_by=[goal.name for goal in at_the_limit if not goal.met],
+            limited_by=limited_by,
             rate_per_gpu=held / gpus if held and gpus else None,
             cost_per_million=cost_per_hour / (held * 3600) * 1e6 if held and cost_per_hour else None,
         )
@@ -53,6 +67,21 @@ def analyse(settings: Stress, history: History, gpus: int = 0, cost_per_hour: fl
         update=figures
     )
     return result.model_copy(update={"warnings": list(_warnings(history, result))})
+
+
+def _cached_share(samples: Sequence[Sample]) -> float | None:
+    """A server may leave the count out where it is 0."""
+    read = sum(sample.input_tokens or 0 for sample in samples)
+    is_told = any(sample.cached_tokens is not None for sample in samples)
+    return sum(sample.cached_tokens or 0 for sample in samples) / read if read and is_told else None
+
+
+def _by_turn(samples: Sequence[Sample], value_of: Callable[[Sample], float | None]) -> list[float | None]:
+    values: list[list[float]] = [[] for _ in range(max(sample.turn or 0 for sample in samples))]
+    for sample in samples:
+        if sample.ok and sample.turn and (value := value_of(sample)) is not None:
+            values[sample.turn - 1].append(value)
+    return [median(of_a_turn) if of_a_turn else None for of_a_turn in values]
 
 
 def _recovery(step: Step, samples: Sequence[Sample]) -> SpikeFigures:
@@ -101,6 +130,8 @@ def _warnings(history: History, result: StressResult) -> Iterator[str]:
             break
     if result.capacity and result.capacity.rate and not result.capacity.fails_at:
         yield "No rate failed, so the capacity is at least this. Raise stress.max_rate or stress.max_steps."
+    if result.conversations and result.conversations.users and not result.conversations.fails_at:
+        yield "No number of users failed, so the capacity is at least this. Raise stress.max_users or stress.max_steps."
     for goal in result.objectives:
         if goal.too_few:
             yield f"{result.requests} requests are too few to trust the {goal.name}."

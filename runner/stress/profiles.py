@@ -7,7 +7,17 @@ from statistics import fmean, median
 
 from pydantic import BaseModel
 
-from runner.config.testing import Capacity, Smoke, Soak, Spike, Steady, Stress, percentile_of
+from runner.config.testing import (
+    FIRST_TOKEN,
+    Capacity,
+    Conversations,
+    Smoke,
+    Soak,
+    Spike,
+    Steady,
+    Stress,
+    percentile_of,
+)
 from runner.errors import InputError
 from runner.results.stress import Objective
 from runner.stress.statistics import Sample, percentile, samples_needed
@@ -22,6 +32,8 @@ _FEWEST_TO_COMPARE = 6
 class Step(BaseModel):
     phases: list[tuple[float | None, int]]
     """Each one's rate and number of requests. With no rate they go one at a time."""
+    users: int | None = None
+    """So many conversations share the requests, and each goes at its own pace."""
 
     @property
     def requests(self) -> int:
@@ -30,6 +42,11 @@ class Step(BaseModel):
     @property
     def rate(self) -> float | None:
         return self.phases[0][0]
+
+    @property
+    def load(self) -> float:
+        """A search raises this."""
+        return self.users or self.rate or 0
 
 
 History = Sequence[tuple[Step, Sequence[Sample]]]
@@ -63,6 +80,8 @@ def next_step(settings: Stress, history: History) -> Step | None:
             return Step(phases=[(None, settings.requests)])
         case Capacity() if rate := _next_rate(settings, history):
             return Step(phases=[lasting(rate, settings.step_seconds, settings.requests)])
+        case Conversations() if users := _next_users(settings, history):
+            return Step(phases=[(None, users * settings.turns)], users=users)
         case Steady() if not history:
             return Step(phases=[(settings.rate, settings.requests)])
         case Spike() if not history:
@@ -80,7 +99,10 @@ def objectives(settings: Stress, step: Step, samples: Sequence[Sample]) -> list[
         if limit is not None:
             rank = percentile_of(name)
             if rank:
-                value = percentile([sample.seconds for sample in samples], rank)
+                to_the_first = name.startswith(FIRST_TOKEN)
+                value = percentile(
+                    [(to_the_first and sample.first_token) or sample.seconds for sample in samples], rank
+                )
             else:
                 value = fmean([not sample.ok for sample in samples])
             too_few = bool(rank) and len(samples) < samples_needed(rank or 50)
@@ -108,6 +130,8 @@ def passes(settings: Stress, step: Step, samples: Sequence[Sample]) -> bool:
 
 def throughput(step: Step, samples: Sequence[Sample]) -> float:
     """Returns the step's rate, less what a queue grew by: its last tenth waited longer than its second."""
+    if step.users:
+        return len(samples) / max(sample.start + sample.seconds for sample in samples)
     if step.rate is None:
         return len(samples) / sum(sample.seconds for sample in samples)
     seconds = [sample.seconds for sample in sorted(samples, key=lambda sample: sample.start)]
@@ -117,8 +141,8 @@ def throughput(step: Step, samples: Sequence[Sample]) -> float:
 
 
 def bracket(settings: Stress, history: History) -> tuple[float | None, float | None]:
-    """Returns the highest rate that passed, and the lowest above it that did not."""
-    verdicts = [(step.rate or 0, passes(settings, step, samples)) for step, samples in history]
+    """Returns the highest load that passed, and the lowest above it that did not."""
+    verdicts = [(step.load, passes(settings, step, samples)) for step, samples in history]
     held = max((rate for rate, passed in verdicts if passed), default=None)
     return held, min((rate for rate, passed in verdicts if not passed and rate > (held or 0)), default=None)
 
@@ -140,3 +164,17 @@ def _next_rate(settings: Capacity, history: History) -> float | None:
         hopeless = fastest > min(limits, default=settings.timeout) or broke * fastest < 0.1  # even with no queue
         return None if hopeless else broke / 2
     return math.sqrt(held * broke) if broke / held > 1 + settings.precision else None
+
+
+def _next_users(settings: Conversations, history: History) -> int | None:
+    held, broke = bracket(settings, history)
+    if not history:
+        return min(settings.users, settings.max_users)
+    if len(history) >= settings.max_steps or settings.users == settings.max_users:
+        return None
+    if held is None:
+        is_hopeless = any(goal.name == IDENTICAL_REPLIES for goal in objectives(settings, *history[-1]))
+        return None if is_hopeless else int(broke or 0) // 2
+    if broke is None:
+        return min(2 * int(held), settings.max_users) if held < settings.max_users else None
+    return int(held + broke) // 2 if broke > max(held + 1, held * (1 + settings.precision)) else None

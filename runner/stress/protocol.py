@@ -27,6 +27,8 @@ class Target(BaseModel):
     output_tokens: int = SHORT_REPLY
     has_that_window: bool = False
     """The submission cuts a conversation to `input_tokens` by itself."""
+    grows: bool = False
+    """Each conversation goes on from its last reply. It is sent whole, and its first token is timed."""
 
     def sized_by(self, stress: Stress, generation: Generation) -> "Target":
         """A submission that sets no limits is tested on the usual lengths."""
@@ -35,7 +37,8 @@ class Target(BaseModel):
             "output_tokens": stress.output_tokens or generation.max_output_tokens or self.output_tokens,
         }
         has_that_window = bool(self.submission) and lengths["input_tokens"] == generation.max_input_tokens
-        return self.model_copy(update={**lengths, "has_that_window": has_that_window})
+        growing = {"grows": True, "stream": True} if stress.profile == "conversations" else {}
+        return self.model_copy(update={**lengths, "has_that_window": has_that_window} | growing)
 
 
 class LoadTest(BaseModel, defer_build=True):

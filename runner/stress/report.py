@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
-from runner.results.stress import CapacityFigures, Round, StressResult, Summary
+from runner.results.stress import CapacityFigures, ConversationFigures, Round, StressResult, Summary
+from runner.units import counted
 
 
 def percentile_report(summary: Summary) -> str:
@@ -37,6 +38,8 @@ def findings(result: StressResult) -> Iterator[str]:
     yield from (f"{count} failed: {cause}" for cause, count in result.causes.items())
     if capacity := result.capacity:
         yield _capacity(capacity)
+    if conversations := result.conversations:
+        yield from _conversations(conversations)
     if spike := result.spike:
         took = spike.recovery_seconds
         recovery = "never recovered" if took is None else f"recovered in {took:.1f} s"
@@ -57,6 +60,20 @@ def missed(result: Round) -> list[str]:
         for goal in result.objectives
         if not goal.met
     ]
+
+
+def _conversations(figures: ConversationFigures) -> Iterator[str]:
+    timed = {turn: took for turn, took in enumerate(figures.first_token_by_turn, 1) if took is not None}
+    if shown := [turn for turn in timed if turn in (1, 2, 5, 10, 20, 50, 100, 200, max(timed))]:
+        yield "median time to first token, by turn: " + ", ".join(f"{turn}: {timed[turn]:.3f}" for turn in shown)
+    share = "the server does not say" if figures.cached_share is None else f"{figures.cached_share:.0%}"
+    yield f"input tokens from the cache: {share}"
+    if figures.users is None:
+        yield "capacity: no number of users met the objectives"
+        return
+    for_each = f", {figures.users_per_gpu:.3g} for each GPU" if figures.users_per_gpu else ""
+    limit = f" ({', '.join(figures.limited_by)} fails at {figures.fails_at})" if figures.fails_at else ""
+    yield f"capacity: {counted(figures.users, 'user')}{for_each}{limit}"
 
 
 def _capacity(capacity: CapacityFigures) -> str:

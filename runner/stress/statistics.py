@@ -30,6 +30,10 @@ class Sample(BaseModel):
     """How late the load generator sent it."""
     first_token: float | None = None
     between_tokens: float | None = None
+    turn: int | None = None
+    """Its place in a growing conversation, from 1."""
+    input_tokens: int | None = None
+    cached_tokens: int | None = None
     split: dict[str, float] = Field(default_factory=dict)
     """The gateway's own account of its time."""
 

@@ -3,6 +3,7 @@ import json
 import os
 import threading
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
@@ -64,6 +65,38 @@ def test_a_promotion_and_its_rollback_lose_no_request_and_a_deleted_service_come
         lambda: [each["action"] for each in site.record("status", old)["actions"]] == ["recreate", "restore"], 180
     )
     eventually(lambda: ask() == old)
+
+
+def test_a_rolling_restart_of_two_replicas_fails_no_request(site):
+    def load(user):
+        said = {"bot_name": f"Ada {user}", "chat_history": REQUEST["chat_history"]}
+        while not done.wait(0.1):
+            served[httpx2.post(f"{url}/models/{name}/chat", json=said, trust_env=False, timeout=60).status_code] += 1
+
+    def ready():
+        return {pod["metadata"]["name"] for pod in site.admin.all("v1", "Pod") if is_ready(pod)}
+
+    name = site.record("submission=kaniwara", *SHARED, "cluster.request_timeout=30", "cluster.engine.replicas=2")[
+        "submission_id"
+    ]
+    url = read_until(site.start("serve", "--port=0", "--no-manager"), "http://").split("at ")[1].split("/ ")[0]
+    eventually(lambda: len(ready()) == 2)
+    old, served, done = ready(), Counter(), threading.Event()
+    (deployment,) = site.admin.all("apps/v1", "Deployment")
+    restart = {key: deployment[key] for key in ("apiVersion", "kind")} | {
+        "metadata": {"name": deployment["metadata"]["name"]},
+        "spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}},
+    }
+    with ThreadPoolExecutor(3) as pool:
+        users = pool.map(load, range(3))
+        try:
+            eventually(served.total)
+            site.admin.put(restart)
+            eventually(lambda: len(ready() - old) == 2, 300)
+        finally:
+            done.set()
+        list(users)
+    assert served.keys() == {200}
 
 
 def test_the_safety_job_runs_in_a_pod(site, tmp_path):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from load_tests.conversations import conversation
+from load_tests.role_play import conversation
 from runner.engine.loading import load
 from runner.planning.services import upload_job
 from tests.command import QUICK

@@ -9,6 +9,8 @@ from contextlib import suppress
 import httpx2
 import pytest
 
+from runner.registry.registry import Registry
+from testbed.entered import enter
 from testbed.minio import free_port
 from testbed.slots import serving_slots
 from tests.command import ROOT, eventually
@@ -47,6 +49,21 @@ def test_a_stream_is_timed_by_token_and_read_to_its_end(modelyard, server):
     assert server.keys == {"Bearer marked-key"}
 
 
+@pytest.mark.parametrize("through_the_gateway", [False, True])
+def test_users_each_go_on_with_one_conversation(modelyard, server, tiny_model, monkeypatch, through_the_gateway):
+    server.seconds, server.cached_tokens, server.reply = 0.5, 1, lambda _: f"This is reply number {len(server.bodies)}."
+    monkeypatch.setenv("MODELYARD_HOME", str(modelyard.home))
+    target = [enter(Registry.open(), "chat", tiny_model, server.url)] if through_the_gateway else ["--url", server.url]
+    keys = [f"stress.{key}" for key in ("users=3", "max_users=3", "turns=4", "think_seconds=0.2")]
+    result = modelyard.json("stress", *target, "stress=conversations", *keys, "stress.objectives.first_token_p95=60")
+    found = (result["submissions"][0] if through_the_gateway else result)["stress"]
+    figures, inputs = found["conversations"], [body.get("messages") or body["prompt"] for body in server.bodies[-12:]]
+    assert (found["requests"], found["failed"], figures["users"], len(figures["first_token_by_turn"])) == (12, 0, 3, 4)
+    assert 0.1 <= min(figures["first_token_by_turn"]) < found["percentiles"]["5"] - 0.1
+    assert figures["cached_share"] == pytest.approx(4 / sum(figures["input_tokens_by_turn"]), rel=0.3)
+    assert sum(any(len(one) < len(other) and one == other[: len(one)] for other in inputs) for one in inputs) == 9
+
+
 def test_a_server_behind_tls(modelyard, tmp_path):
     """gevent's patching breaks `ssl` in a process that has already imported it."""
     openssl = shutil.which("openssl") or pytest.skip("openssl is not on PATH")
@@ -72,6 +89,11 @@ def test_a_server_that_is_not_there_is_one_message(modelyard):
         ("smoke", "requests=3", "3 requests"),
         ("capacity", "rate=10 max_rate=20 requests=10 step_seconds=1", "capacity: 20 requests a second"),
         ("spike", "rate=10 peak_rate=30 calm_seconds=1 peak_seconds=0.5 after_seconds=2", "spike: worst"),
+        (
+            "conversations",
+            "users=2 max_users=4 turns=2 think_seconds=0.1 allow_identical_replies=true",
+            "capacity: 4 users",
+        ),
         ("soak", "rate=20 seconds=1 max_drift=null", "drift:"),
     ],
 )

@@ -55,6 +55,15 @@ def test_a_reply_that_runs_out_says_so_and_is_counted(chat):
     assert (answer["usage"]["prompt_tokens"], answer["usage"]["completion_tokens"]) == (30, 12)
 
 
+def test_vllm_tells_how_much_of_an_input_it_had_cached(chat, request):
+    def cached(tokens):
+        usage = post(chat, "/v1/completions", {"prompt": tokens, "max_tokens": 1})["usage"]
+        return (usage.get("prompt_tokens_details") or {}).get("cached_tokens", 0)
+
+    first, second = cached(list(range(200, 400))), cached(list(range(200, 420)))
+    assert (first, second >= 128) == (0, request.node.callspec.params["chat"] == "vllm")
+
+
 @pytest.mark.parametrize("is_included", [True, False])
 def test_a_stop_string_ends_the_reply(chat, is_included):
     text = choices(chat, GREEDY)[0]["text"]

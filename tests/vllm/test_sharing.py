@@ -1,6 +1,7 @@
 """Many adapters on one real engine."""
 
 import random
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
@@ -49,6 +50,7 @@ def test_each_adapter_gives_pefts_logprobs_under_load_and_after_a_crash(modelyar
         base_url=records[0]["service"]["url"], headers=modelyard.key_of(records[0]), trust_env=False, timeout=600
     ) as client:
         check_under_mixed_load(client)
+        check_that_one_more_gets_its_turn(client, names[:per_batch], names[-1])
         server = server_of(modelyard.home, engine["engine"])
         server.kill()
         eventually(lambda: not server.is_running() or server.status() == "zombie")
@@ -60,6 +62,32 @@ def test_each_adapter_gives_pefts_logprobs_under_load_and_after_a_crash(modelyar
         for name in (engine["service"], f"lora0-adapter-{'0' * 16}"):
             assert client.post("/v1/completions", json={"model": name, "prompt": TOKENS}).status_code == 404
     assert modelyard("chat", records[-1]["submission_id"], "Hello").stdout.strip()
+
+
+def check_that_one_more_gets_its_turn(client, busy, other):
+    """Each busy adapter has three clients, whose replies end at different times, so it is never without a request."""
+
+    def keep_busy(number):
+        body = {
+            "model": busy[number % len(busy)],
+            "prompt": TOKENS[:8],
+            "max_tokens": 20 + 7 * number,
+            "ignore_eos": True,
+        }
+        for _ in range(30):
+            if not done.is_set():
+                answered.append(post(client, "/v1/completions", body))
+
+    answered, done = [], threading.Event()
+    with ThreadPoolExecutor(3 * len(busy)) as pool:
+        clients = pool.map(keep_busy, range(3 * len(busy)))
+        eventually(lambda: answered)
+        before = len(answered)
+        post(client, "/v1/completions", {"model": other, "prompt": TOKENS[:8], "max_tokens": 1})
+        passed_by = len(answered) - before
+        done.set()
+        list(clients)
+    assert passed_by < 5 * 3 * len(busy)
 
 
 def is_up(client):

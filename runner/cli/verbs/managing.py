@@ -1,5 +1,6 @@
 """The verbs that stop submissions, and look after the site."""
 
+import socket
 import sys
 import threading
 from argparse import Namespace
@@ -10,17 +11,23 @@ from datetime import datetime
 from runner import api, units
 from runner.cli.configured import selected
 from runner.cli.output import Output, ask_to_go_ahead, timestamped
-from runner.errors import ModelyardError
-from runner.runtime.processes import allow_many_files
+from runner.errors import InputError, ModelyardError
+from runner.runtime.processes import allow_many_files, end_with_parent
 from runner.runtime.signals import wait_until_interrupted
 from runner.units import some_of
 
 _DRAIN_SECONDS = 30
+_MOST_WORKERS = 64
 
 
 def serve(arguments: Namespace, output: Output) -> None:
     from runner.dashboard.server import running_gateway, tokens_for  # its libraries are slow to import
+    from runner.dashboard.workers import running_workers
 
+    if not 1 <= arguments.workers <= _MOST_WORKERS:
+        raise InputError(
+            f"--workers is {arguments.workers}.", f"Give 1 to {_MOST_WORKERS}: one for each core, at most."
+        )
     site, tokens = api.site_settings(arguments.overrides, config_dirs=arguments.config_dir), tokens_for(arguments.host)
     registry, stop = api.open_registry(create=True), threading.Event()
 
@@ -28,7 +35,16 @@ def serve(arguments: Namespace, output: Output) -> None:
         output.say(timestamped(datetime.now(), event.text))
 
     allow_many_files()
-    with running_gateway(registry, site, tokens, arguments.host, arguments.port, _DRAIN_SECONDS) as url:
+    where, shared = (arguments.host, arguments.port, _DRAIN_SECONDS), None
+    if arguments.worker_of is not None:
+        shared = socket.socket(fileno=arguments.worker_of)
+        end_with_parent()
+    if arguments.workers > 1:
+        flags = [*(f"--config-dir={path}" for path in arguments.config_dir), *["--verbose"] * arguments.verbose]
+        gateway = running_workers(arguments.workers, ["--no-manager", *flags, *arguments.overrides], *where)
+    else:
+        gateway = running_gateway(registry, site, tokens, *where, shared)
+    with gateway as url:
         if not arguments.no_manager:
             options = {"stop": stop, "config_dirs": arguments.config_dir, "on_progress": say, "registry": registry}
             threading.Thread(target=api.manage, args=[arguments.overrides], kwargs=options, daemon=True).start()

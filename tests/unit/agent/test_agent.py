@@ -4,16 +4,26 @@ import asyncio
 import hashlib
 import json
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import httpx2
 import pytest
 from fastapi import FastAPI
 from fastapi.responses import JSONResponse
 from fastapi.testclient import TestClient
 
+from runner.agent.fetching import fetch_adapter
 from runner.agent.middleware import Agent
 from runner.agent.settings import WEIGHTS_ROUTE, Settings
+from runner.clusters.service import SharedAdapter
+from runner.config.compose import compose
+from runner.dashboard.server import running_gateway
+from runner.registry.registry import Registry
+from runner.serving.listening import listening
+from runner.storage.location import Location
+from testbed.entered import enter
 
 A, B, C = (f"{letter}-{letter * 16}" for letter in "abc")
 
@@ -41,7 +51,8 @@ class Scripted:
             logprob = -1 - self.drifts * len(self.loads)
             scores = [{token: {"logprob": logprob}} for token in body.get("prompt", ())]
             if body["model"] != "loaded":
-                return {"from": Path(self.adapters[body["model"]], "adapter_model.safetensors").read_text()}
+                weights = Path(self.adapters[body["model"]], "adapter_model.safetensors").read_text()
+                return {"from": weights, "choices": [{"index": 0, "text": weights}]}
             return {"from": [before, self.tensors["head"]], "choices": [{"prompt_logprobs": scores}]}
 
         @app.post("/weight_checker")
@@ -182,3 +193,27 @@ def test_a_damaged_adapter_is_an_error_until_it_is_mended(sharing, tmp_path):
 )
 def test_nothing_else_reaches_the_base_or_changes_the_engine(sharing, engine, route, body, status):
     assert (sharing.post(route, json=body).status_code, engine.loads) == (status, [])
+
+
+@pytest.mark.parametrize(("seconds_held", "status"), [(60, 200), (0, 503)])
+def test_the_fetch_of_an_adapter_is_held_as_a_wake_is(sharing, engine, tiny_model, monkeypatch, seconds_held, status):
+    """The fetch takes longer than the whole deadline."""
+
+    def slowly(*arguments):
+        time.sleep(3)
+        fetch_adapter(*arguments)
+
+    def ask_for_it(url):
+        registry, adapter = Registry.open(), SharedAdapter(artifact=Location(uri=f"{link}/"))
+        name = enter(registry, "lora", tiny_model, url, "cluster.request_timeout=2", adapter=adapter)
+        with running_gateway(registry, compose([f"gateway.wake_timeout={seconds_held or 0.1}"]).config) as gateway:
+            body = {"model": name, "prompt": [5]}
+            return httpx2.post(f"{gateway}/v1/completions", json=body, trust_env=False, timeout=60)
+
+    (link := tiny_model.with_name(f"{seconds_held}") / A).parent.mkdir()
+    link.symlink_to(tiny_model)
+    monkeypatch.setattr("runner.agent.adapters.fetch_adapter", slowly)
+    with listening(engine.app()) as url:
+        answer = ask_for_it(url)
+    assert answer.status_code == status
+    assert (A if status == 200 else "still loading the adapter") in answer.text

@@ -1,8 +1,8 @@
 """History is dropped in steps, so that an engine's cache of the last turn's input serves the next."""
 
-import os
 import random
-from itertools import pairwise
+from itertools import pairwise, takewhile
+from operator import eq
 
 import pytest
 from hypothesis import given
@@ -46,7 +46,7 @@ def turn_by_turn(earlier, words=WORDS, length=12):
 
 
 def cached_share(inputs):
-    shared = [len(os.path.commonprefix(pair)) for pair in pairwise(inputs)]
+    shared = [len(list(takewhile(bool, map(eq, *pair)))) for pair in pairwise(inputs)]
     return sum(shared) / sum(map(len, inputs[1:]))
 
 

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from load_tests.arrivals import nth_conversation
-from load_tests.conversations import conversation
 from load_tests.replies import flaw
+from load_tests.role_play import conversation
 from runner.chat.conversation import Conversation
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.source import FolderSource

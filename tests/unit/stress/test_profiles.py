@@ -111,3 +111,28 @@ def test_a_soak_is_refused_rather_than_cut_short():
     longest = settings("stress=soak", "stress.rate=50", "stress.seconds=20000")
     require_few_enough_requests(longest)
     assert next_step(longest, []).phases[0] == (50, 1_000_000)
+
+
+@pytest.mark.parametrize(
+    ("start", "most", "expected"), [(4, 23, (20, 24)), (4, 1, (1, 2)), (4, 0, (None, 1)), (999, 5000, (1000, None))]
+)
+def test_conversations_find_the_most_users_and_give_each_turns_figures(start, most, expected):
+    stress, history = settings("stress=conversations", f"stress.users={start}", "stress.turns=3"), []
+    while step := next_step(stress, history):
+        slower = 1 if step.users <= most else 10
+        turns = [
+            Sample(
+                seconds=30, ok=True, turn=turn, first_token=slower / turn, input_tokens=100 * turn, cached_tokens=cached
+            )
+            for turn, cached in ((1, None), (2, 100), (3, 200))
+        ]
+        history.append((step, turns * step.users))
+    figures = analyse(stress, history).conversations
+    assert ((figures.users, figures.fails_at), figures.cached_share) == (expected, 0.5)
+    assert figures.limited_by == ["first_token_p95"] * bool(figures.fails_at)
+    assert figures.first_token_by_turn == [(1 if most else 10) / turn for turn in (1, 2, 3)]
+
+
+def test_a_first_tokens_objective_is_refused_where_none_is_timed():
+    with pytest.raises(InputError, match="stress=conversations"):
+        settings("stress=steady", "stress.objectives.first_token_p50=1")
