@@ -207,7 +207,7 @@ def test_the_fetch_of_an_adapter_is_held_as_a_wake_is(sharing, engine, tiny_mode
         registry, adapter = Registry.open(), SharedAdapter(artifact=Location(uri=f"{link}/"))
         name = enter(registry, "lora", tiny_model, url, "cluster.request_timeout=2", adapter=adapter)
         with running_gateway(registry, compose([f"gateway.wake_timeout={seconds_held or 0.1}"]).config) as gateway:
-            body = {"model": name, "prompt": [5]}
+            body = {"model": name, "prompt": "Hi"}
             return httpx2.post(f"{gateway}/v1/completions", json=body, trust_env=False, timeout=60)
 
     (link := tiny_model.with_name(f"{seconds_held}") / A).parent.mkdir()

@@ -134,5 +134,5 @@ def test_conversations_find_the_most_users_and_give_each_turns_figures(start, mo
 
 
 def test_a_first_tokens_objective_is_refused_where_none_is_timed():
-    with pytest.raises(InputError, match="stress=conversations"):
+    with pytest.raises(InputError, match="times no first token"):
         settings("stress=steady", "stress.objectives.first_token_p50=1")
