@@ -84,7 +84,7 @@ def _description(record: Record) -> Rows:
             f"{units.size(artifact.bytes)} with quantization={record.quantization}, in {shown(artifact.uri)}",
         )
     if (service := record.service) and record.status in ("deployed", "pending"):
-        gpus = f", with {service.gpus} GPU{'s' * (service.gpus != 1)}" if service.gpus else ""
+        gpus = f", with {units.counted(service.gpus, 'GPU')}" if service.gpus else ""
         yield "Engine", f"{service.name} on the cluster {record.cluster}{gpus}"
     if record.developer_uid:
         yield "Owner", shown(record.developer_uid)

@@ -102,7 +102,7 @@ def _templates() -> jinja2.Environment:
         "ago": _ago,
         "moment": _moment,
         "duration": _duration,
-        "counted": _counted,
+        "counted": units.counted,
         "sentence": _sentence,
     }
     environment.globals |= {"explanations": explanations, "meaning_of": meaning_of}
@@ -113,7 +113,7 @@ def _ago(time: datetime) -> str:
     age = now() - time
     for unit, length in (("day", timedelta(days=1)), ("hour", timedelta(hours=1)), ("minute", timedelta(minutes=1))):
         if age >= length:
-            return f"{_counted(age // length, unit)} ago"
+            return f"{units.counted(age // length, unit)} ago"
     return "just now"
 
 
@@ -123,10 +123,6 @@ def _moment(time: datetime | str) -> str:
 
 def _duration(seconds: float) -> str:
     return f"{seconds:.1f} s" if seconds < 10 else units.duration(seconds)
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def _sentence(text: str) -> str:

@@ -124,9 +124,7 @@ def _savings(saved: Savings | None) -> str:
     if saved is None or saved.engines < 1:
         return ""
     parts = [
-        f"{saved.gpus} GPU{'s' * (saved.gpus != 1)}"
-        if saved.gpus
-        else f"{saved.engines} engine{'s' * (saved.engines != 1)}",
+        units.counted(saved.gpus, "GPU") if saved.gpus else units.counted(saved.engines, "engine"),
         *([f"{saved.cost_per_hour:.2f} an hour"] if saved.cost_per_hour else []),
         *([f"{units.size(saved.bytes)} of storage"] if saved.bytes > 0 else []),
     ]
@@ -204,7 +202,7 @@ def _total(services: list[PlannedService]) -> str:
     gpus, costs = sum(service.gpus for service in services), [each.cost_per_hour for each in services if each.gpus]
     unpriced = [each.gpu_type for each in services if each.gpus and each.cost_per_hour is None]
     cost = f"; the {unpriced[0]} has no price" if unpriced else f", {sum(filter(None, costs)):.2f} an hour"
-    return f"{gpus} GPU{'' if gpus == 1 else 's'}{cost}"
+    return units.counted(gpus, "GPU") + cost
 
 
 def traffic_text(aliases: Sequence[AliasChange], width: int | None) -> list[str]:

@@ -10,6 +10,7 @@ from runner.cli.configured import selected
 from runner.cli.output import Output, printable, program
 from runner.errors import ModelyardError
 from runner.runtime.textfile import read_text
+from runner.units import counted
 
 _LARGEST_RECORD = 10_000_000  # with its log
 
@@ -43,7 +44,7 @@ def check(arguments: Namespace, output: Output) -> None:
     document = {"files": files, "problems": list(map(asdict, problems))}
     output.result(document, None if problems else f"All {files} files are valid.")
     if problems:
-        cause = f"{len(problems)} problem{'s' * (len(problems) > 1)} in {files} files."
+        cause = f"{counted(len(problems), 'problem')} in {files} files."
         raise ModelyardError(cause, "Each has its fix beside it.")
 
 

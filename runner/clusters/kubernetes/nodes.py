@@ -8,6 +8,7 @@ from runner.clusters.kubernetes.api import Api, Refusal
 from runner.clusters.kubernetes.manifests import Object
 from runner.clusters.service import Service
 from runner.config.cluster import KubernetesCluster
+from runner.units import counted
 
 _DRIVER_FOR_CUDA_13 = 580
 _DRIVER_LABELS = ("nvidia.com/cuda.driver-version.major", "nvidia.com/cuda.driver.major")
@@ -97,7 +98,7 @@ def _no_room(service: Service, services: Sequence[Service], resource: str, most_
     instead = {"reward": "reward=likelihood", "guard": "safety=default"}.get(service.role)
     advice = f" cluster.reward can place it elsewhere, and {instead} needs none." if instead else ""
     return (
-        f"This needs {total} more GPU{'' if total == 1 else 's'}, and there is no room for "
+        f"This needs {counted(total, 'more GPU')}, and there is no room for "
         f"{what}{service.name}: it takes {service.gpus} of {resource} on one "
         f"node, where at most {most_free} would be free. It waits for an autoscaler, and then fails.{advice}"
     )
