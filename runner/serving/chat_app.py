@@ -25,8 +25,10 @@ _FAILURES: dict[int | str, dict[str, Any]] = {
 }
 
 
-def create_chat_app(registry: Registry, site: Site, tokens: Tokens, more_routes: Sequence[APIRouter] = ()) -> FastAPI:
-    dispatcher = Dispatcher(registry, site.gateway)
+def create_chat_app(
+    registry: Registry, site: Site, tokens: Tokens, more_routes: Sequence[APIRouter] = (), is_private: bool = False
+) -> FastAPI:
+    dispatcher = Dispatcher(registry, site.gateway, is_private)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:

@@ -61,9 +61,9 @@ class FailureLog:
 
 
 class Dispatcher:
-    def __init__(self, registry: Registry, settings: GatewaySettings) -> None:
+    def __init__(self, registry: Registry, settings: GatewaySettings, is_private: bool) -> None:
         self.directory, self._settings = Directory(registry), settings
-        self.measures = Metrics(lambda: self.directory.known)
+        self.measures = Metrics(lambda: self.directory.known, is_private)
         self.metrics = self.measures.registry
         self._waker, self.failures = Waker(registry, settings.wake_timeout, self.measures), FailureLog()
         self._open = Counter[str]()

@@ -16,6 +16,7 @@ _REQUEST_BUCKETS = (0.1, 0.25, 0.5, 1, 2, 3, 5, 8, 13, 20, 60)
 _QUEUE_BUCKETS = (0.01, 0.05, *_REQUEST_BUCKETS)
 _WAKE_BUCKETS = (5, 15, 30, 60, 120, 300, 600, 900)
 _EXPECTED_STATUSES = (200, 429, 502, 503, 504)
+_PREFIX = "modelyard_"
 METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 """Where this variable is set, the workers of one gateway keep their counts in that folder."""
 NOBODY = "none"
@@ -23,8 +24,9 @@ NOBODY = "none"
 
 
 class Metrics:
-    def __init__(self, serving: Callable[[], Serving]) -> None:
-        self._serving = serving
+    def __init__(self, serving: Callable[[], Serving], is_private: bool) -> None:
+        """A run's own gateway may be in a worker's process. Its counts get other names, to stay out of the sums."""
+        self._serving, self._prefix = serving, "private_" if is_private else _PREFIX
         self.registry = prometheus.CollectorRegistry()
         self.registry.register(_WhatIsLive(serving))
         self.requests = self._counter("requests", "Chat requests", "submission", "status")
@@ -52,7 +54,7 @@ class Metrics:
             return prometheus.generate_latest(self.registry)
         of_all_workers = prometheus.CollectorRegistry()
         of_all_workers.register(_WhatIsLive(self._serving))
-        MultiProcessCollector(of_all_workers)  # type: ignore[no-untyped-call]
+        of_all_workers.register(_SumsOfTheWorkers())
         return prometheus.generate_latest(of_all_workers)
 
     def _start_at_zero(self, serving: Serving) -> None:
@@ -74,17 +76,23 @@ class Metrics:
             self.wake_seconds.labels(name)
 
     def _counter(self, name: str, meaning: str, *labels: str) -> prometheus.Counter:
-        return prometheus.Counter(f"modelyard_{name}", meaning, labels, registry=self.registry)
+        return prometheus.Counter(self._prefix + name, meaning, labels, registry=self.registry)
 
     def _gauge(self, name: str, meaning: str, *labels: str) -> prometheus.Gauge:
         return prometheus.Gauge(
-            f"modelyard_{name}", meaning, ["submission", *labels], registry=self.registry, multiprocess_mode="livesum"
+            self._prefix + name, meaning, ["submission", *labels], registry=self.registry, multiprocess_mode="livesum"
         )
 
     def _histogram(self, name: str, meaning: str, buckets: Sequence[float], *labels: str) -> prometheus.Histogram:
         return prometheus.Histogram(
-            f"modelyard_{name}", meaning, ["submission", *labels], registry=self.registry, buckets=buckets
+            self._prefix + name, meaning, ["submission", *labels], registry=self.registry, buckets=buckets
         )
+
+
+class _SumsOfTheWorkers(Collector):
+    def collect(self) -> Iterator[prometheus.Metric]:
+        families = MultiProcessCollector(None).collect()  # type: ignore[no-untyped-call]
+        return (family for family in families if family.name.startswith(_PREFIX))
 
 
 class _WhatIsLive(Collector):
@@ -95,7 +103,7 @@ class _WhatIsLive(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
-            return GaugeMetricFamily(f"modelyard_{name}", meaning, labels=labels)
+            return GaugeMetricFamily(_PREFIX + name, meaning, labels=labels)
 
         serving = self._serving()
         ready = gauge("submission_ready", "1 unless the manager finds its engine failing", "submission")

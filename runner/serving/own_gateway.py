@@ -56,7 +56,7 @@ def _own_gateway(registry: Registry, site: Site) -> AbstractContextManager[str]:
     from runner.serving.chat_app import create_chat_app
     from runner.serving.listening import listening
 
-    return listening(create_chat_app(registry, site, Tokens({"admin": admin_token()})))
+    return listening(create_chat_app(registry, site, Tokens({"admin": admin_token()}), is_private=True))
 
 
 def _check_teams_gateway(url: str, registry: Registry) -> None:

@@ -1,15 +1,29 @@
 """`serve --workers`."""
 
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx2
 import pytest
 
 from runner.registry.registry import Registry
+from runner.serving.metrics import METRICS_FOLDER
 from testbed.entered import enter
 from tests.command import eventually, read_until
 
 pytestmark = pytest.mark.long
+IN_A_WORKER = """
+from runner.config.compose import compose
+from runner.registry.registry import Registry
+from runner.serving.dispatch import Dispatcher
+registry, settings = Registry.open(create=True), compose([]).config.gateway
+teams, private = (Dispatcher(registry, settings, is_private).measures for is_private in (False, True))
+teams.requests.labels("chat", 200).inc(2)
+private.requests.labels("chat", 200).inc(100)
+print(teams.exposition().decode())
+"""
 
 
 def test_workers_count_as_one_gateway_are_replaced_and_finish_their_requests(
@@ -47,3 +61,12 @@ def test_workers_end_with_a_gateway_that_is_killed(modelyard):
     serve.kill()
     eventually(lambda: not modelyard.processes("--worker-of"))
     assert "1 to 64" in modelyard("serve", "--workers=0", status=2).stderr
+
+
+def test_the_load_test_of_a_run_that_a_worker_started_is_not_counted_as_traffic(tmp_path):
+    said = subprocess.check_output(
+        [sys.executable, "-c", IN_A_WORKER], env=os.environ | {METRICS_FOLDER: str(tmp_path)}, text=True, timeout=120
+    )
+    assert [line for line in said.split("\n") if "chat" in line] == [
+        'modelyard_requests_total{status="200",submission="chat"} 2.0'
+    ]

@@ -21,6 +21,7 @@ _CONTEXT_GIB = 0.5
 """Each process takes about this much of a GPU besides what vLLM counts."""
 _NOT_FOR_AN_ENGINE = re.compile(
     r"HF_TOKEN|HUGGING_FACE_HUB_TOKEN|VLLM_API_KEY|MODELYARD_EXTERNAL_\w+|MODELYARD_\w*(TOKEN|KEY|URL)"
+    r"|PROMETHEUS_MULTIPROC_DIR"  # a gateway's worker has it, and vLLM would keep its own counts there
 )
 _REMEMBERED = ("PATH", *VISIBILITY_VARIABLES)
 _ON_LOOPBACK = {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
