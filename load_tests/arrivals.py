@@ -5,18 +5,15 @@ import json
 import random
 import time
 from collections.abc import Callable, Iterator
-from functools import cache
 from typing import Any
 
 import gevent
 from gevent.pool import Group
 from pydantic import BaseModel
 
-from load_tests.client import Client, role_of
-from load_tests.role_play import conversation, shortened
-from runner.chat.conversation_file import read_conversations
+from load_tests.client import Client
+from load_tests.supply import nth_conversation, repeat_mark, users_messages
 from runner.config.testing import Conversations
-from runner.errors import InputError
 from runner.stress.profiles import Step
 from runner.stress.protocol import LoadTest
 from runner.stress.statistics import Sample
@@ -41,7 +38,7 @@ def play(share: Share, on_sample: Callable[[Sample], None]) -> None:
 
     def prepare(number: int) -> tuple[bytes, str]:
         asked = nth_conversation(test, share.sent_before + number)
-        persona = asked["memory"].removeprefix(_repeat_mark(test, share.sent_before + number))
+        persona = asked["memory"].removeprefix(repeat_mark(test, share.sent_before + number))
         return client.body(asked), _digest(persona, asked["chat_history"])
 
     def send(body: bytes, digest: str, due: float) -> None:
@@ -82,24 +79,15 @@ def _converse(share: Share, settings: Conversations, client: Client, on_sample: 
             pause = settings.think_seconds * chance.uniform(0.5, 1.5)
 
     numbers = [share.sent_before + user for user in range(share.worker, share.step.users or 0, share.workers)]
-    scripts = [(number, nth_conversation(test, number), _messages(test, number, settings.turns)) for number in numbers]
+    scripts = [
+        (number, nth_conversation(test, number), users_messages(test, number, settings.turns)) for number in numbers
+    ]
     try:
         for script in scripts:
             users.spawn(talk, *script)
         users.join()
     finally:
         users.kill()
-
-
-def _messages(test: LoadTest, number: int, turns: int) -> list[str]:
-    """Returns the user's side of that conversation, and then of those after it."""
-    messages: list[str] = []
-    for following in range(number, number + turns):
-        asked = nth_conversation(test, following)
-        messages += [turn["message"] for turn in asked["chat_history"] if role_of(turn, asked) == "user"]
-        if len(messages) >= turns:
-            return messages[:turns]
-    raise InputError("Some of stress.conversations have no message of a user.", "Give each at least one.")
 
 
 def _digest(*parts: object) -> str:
@@ -115,25 +103,3 @@ def schedule(step: Step, seed: str) -> Iterator[float | None]:
         else:
             yield from sorted(start + chance.random() * count / rate for _ in range(count))
             start += count / rate
-
-
-def nth_conversation(test: LoadTest, number: int) -> dict[str, Any]:
-    if test.stress.conversations is None:
-        target = test.target
-        made = conversation(random.Random(f"{test.seed} {number}"), target.input_tokens)
-        return made if target.has_that_window else shortened(made, target.input_tokens)
-    supplied = own_conversations(test.stress.conversations, test.seed)
-    lap, index = divmod(number, len(supplied))
-    # One that has to come round again starts differently, so that no cache has seen it.
-    return supplied[index] | ({"memory": _repeat_mark(test, number) + supplied[index]["memory"]} if lap else {})
-
-
-def _repeat_mark(test: LoadTest, number: int) -> str:
-    return f"({test.seed}-{number}) "
-
-
-@cache
-def own_conversations(path: str, seed: str) -> list[dict[str, Any]]:
-    conversations = [supplied.without_tools().model_dump(mode="json") for supplied in read_conversations(path)]
-    random.Random(seed).shuffle(conversations)
-    return conversations

@@ -15,8 +15,9 @@ from gevent.queue import Empty, Queue
 from locust import User, constant, events, task
 from locust.runners import MasterRunner, WorkerRunner
 
-from load_tests.arrivals import Share, own_conversations, play
+from load_tests.arrivals import Share, play
 from load_tests.client import Client, Failure
+from load_tests.supply import own_conversations
 from runner.config.testing import Conversations
 from runner.errors import ModelyardError
 from runner.runtime.processes import watch_the_parent

@@ -8,6 +8,7 @@ from contextlib import aclosing
 
 from runner.chat.completions import Trimmer
 from runner.chat.conversation import Conversation, Turn
+from runner.chat.cuts import in_steps
 from runner.chat.engine_responder import EngineResponder
 from runner.chat.formatter import ModelInput
 from runner.chat.reply import BEYOND_THE_WINDOW, Answer, Deadline, ReplyOptions
@@ -16,7 +17,7 @@ from runner.chat.reply_form import ReplyForm
 from runner.chat.responder import Responder
 from runner.chat.sampling import NEUTRAL
 from runner.chat.tools import Call, Json
-from runner.chat.truncation import drop_history, in_steps
+from runner.chat.truncation import drop_history
 from runner.clusters.service import Deployment
 from runner.config.served import Generation, Submission
 from runner.errors import ModelyardError

@@ -1,22 +1,15 @@
 """Cuts a conversation down to a window, by counting the tokens of the real input."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from itertools import accumulate, pairwise
-from operator import neg
+from collections.abc import Callable
 
 from runner.chat.conversation import Conversation, Turn
+from runner.chat.cuts import BYTES_A_TOKEN, LONGEST_TOKEN, Cuts, History, Size, in_steps, least_cut
 from runner.chat.reply_errors import ContextExceeded
 from runner.chat.tokenizer import Tokenizer
 from runner.errors import InputError
 
 Render = Callable[[Conversation], str]
-Size = Callable[[Conversation], int]
-Cuts = tuple[Callable[[int], Conversation], Sequence[int]]
-"""The function makes ever deeper cuts by number. The sequence has about how many bytes each leaves."""
-_BYTES_A_TOKEN = 4  # as in English
-_LONGEST_TOKEN = 32  # characters, on average over a whole window
 _AROUND_A_MESSAGE = 8  # tokens that a template may write for each
 
 
@@ -59,7 +52,7 @@ def fit(
 
     whole, conversation = conversation, _within_reach(conversation, window)
     if memory_size(conversation) > window // 2:
-        conversation = _least_cut(_memory_cuts(conversation, tokenizer), memory_size, window // 2)[0]
+        conversation = least_cut(_memory_cuts(conversation, tokenizer), memory_size, window // 2)[0]
     if instructions:
         instructions = _first_instructions(instructions, tokenizer, (window - memory_size(conversation)) // 2)
     if whole.memory != conversation.memory:
@@ -68,7 +61,7 @@ def fit(
         return kept.followed_by(instructions)
     conversation, fits = _cut_history(conversation, tokenizer, size, window, by_message)
     if not fits:  # the end of the newest turn matters more than the rest of the memory
-        conversation, fits = _least_cut(_memory_cuts(conversation, tokenizer), size, window)
+        conversation, fits = least_cut(_memory_cuts(conversation, tokenizer), size, window)
     if not fits:
         raise InputError(
             f"The names and templates alone take {size(conversation)} tokens, and the window has {window}.",
@@ -77,7 +70,7 @@ def fit(
     return conversation.followed_by(instructions)
 
 
-def drop_history(conversation: Conversation, size: Size, window: int, most: int, step: float = 0) -> Conversation:
+def drop_history(conversation: Conversation, size: Size, window: int, most: int, step: float) -> Conversation:
     """Cuts no text. The prompt goes, and then the oldest exchanges, until the input's `size` is within the `window`.
 
     The memory, the tools, every instruction, and the user's newest message with all that follows it, stay. They may
@@ -85,76 +78,19 @@ def drop_history(conversation: Conversation, size: Size, window: int, most: int,
     """
     if kept := in_steps(conversation, size, window, step, keeps_instructions=True):
         return kept
-    turns, history = conversation.chat_history, _History(conversation, keeps_instructions=True)
+    turns, history = conversation.chat_history, History(conversation, keeps_instructions=True)
     asked = [place for place, turn in enumerate(turns) if conversation.role_of(turn) == "user"]
-    newest, reach = asked[-1] if asked else 0, most * _LONGEST_TOKEN
+    newest, reach = asked[-1] if asked else 0, most * LONGEST_TOKEN
     if history.from_turn(newest).characters > reach:
         raise ContextExceeded(None, most)
     replied = max((place + 1 for place, turn in enumerate(turns[:newest]) if conversation.is_bot(turn)), default=0)
     is_in_reach = history.length_from(replied) <= reach
     if replied < newest and is_in_reach and window < size(history.from_turn(replied)) <= most:
         return history.from_turn(replied)
-    kept, fits = _least_cut(history.cuts(sorted({0, *asked}), reach), size, window)
+    kept, fits = least_cut(history.cuts(sorted({0, *asked}), reach), size, window)
     if not fits and (needed := size(kept)) > most:
         raise ContextExceeded(needed, most)
     return kept
-
-
-def in_steps(
-    conversation: Conversation, size: Size, window: int, step: float, keeps_instructions: bool = False
-) -> Conversation | None:
-    """Drops history up to one of some marks, which are counted from its start and so stay where they are as it grows.
-
-    They are counted in bytes, so that nothing outside the window is tokenized. Where bytes are dense in tokens, the
-    marks move closer. Returns None if none of them fits and leaves less than two steps of the window unused.
-    """
-    if not step:
-        return None
-    history, roles = _History(conversation, keeps_instructions), map(conversation.role_of, conversation.chat_history)
-    spoken = [(place, role) for place, role in enumerate(roles) if role != "system"]
-    exchanges = [0, *(place for (_, before), (place, role) in pairwise(spoken) if role == "user" != before)]
-    for bytes_a_token in (_BYTES_A_TOKEN, 2, 1):
-        spacing, ends = max(window * step * bytes_a_token, 1), history.ends
-        marks = [
-            0,
-            *(place for before, place in pairwise(exchanges) if ends[place] // spacing > ends[before] // spacing),
-        ]
-        if history.length_from(marks[-1]) <= window * _LONGEST_TOKEN:
-            kept, fits = _least_cut(history.cuts(marks, window * _LONGEST_TOKEN), size, window)
-            if fits and (kept is conversation or size(kept) >= window * (1 - 2 * step)):
-                return kept
-    return None
-
-
-class _History:
-    def __init__(self, conversation: Conversation, keeps_instructions: bool) -> None:
-        self._conversation, self._keeps_instructions = conversation, keeps_instructions
-        self.ends = [0, *accumulate(turn.bytes for turn in conversation.chat_history)]
-        """So many bytes come before each turn."""
-        self._besides = conversation.model_copy(update={"prompt": "", "chat_history": ()}).characters
-
-    def length_from(self, start: int) -> int:
-        return self._besides + self.ends[-1] - self.ends[start]
-
-    def from_turn(self, start: int) -> Conversation:
-        conversation, turns = self._conversation, self._conversation.chat_history
-        if not start and not conversation.prompt:
-            return conversation
-        instructions = [turn for turn in turns[:start] if turn.is_instruction] if self._keeps_instructions else []
-        return conversation.model_copy(update={"prompt": "", "chat_history": (*instructions, *turns[start:])})
-
-    def cuts(self, starts: Sequence[int], reach: float) -> Cuts:
-        """The prompt goes first. What is far outside the window is left out, so the work does not grow with it."""
-        prompt = self._conversation.prompt
-        lengths: dict[int | None, int] = {None: self.length_from(0) + len(prompt)} if prompt else {}
-        lengths |= {start: self.length_from(start) for start in starts}
-        tried = [start for start, length in lengths.items() if length <= reach or start == starts[-1]]
-
-        def cut(index: int) -> Conversation:
-            start = tried[index]
-            return self._conversation if start is None else self.from_turn(start)
-
-        return cut, [lengths[start] for start in tried]
 
 
 def first_tokens(tokenizer: Tokenizer, text: str, tokens: int) -> str:
@@ -170,7 +106,7 @@ def _first_instructions(instructions: tuple[Turn, ...], tokenizer: Tokenizer, ro
     kept = []
     for instruction in instructions:
         if room > 0:
-            text = first_tokens(tokenizer, instruction.message[: room * _LONGEST_TOKEN], room)
+            text = first_tokens(tokenizer, instruction.message[: room * LONGEST_TOKEN], room)
             kept.append(instruction.with_message(text))
             room -= len(tokenizer.encode(text)) + _AROUND_A_MESSAGE
     return tuple(kept)
@@ -178,7 +114,7 @@ def _first_instructions(instructions: tuple[Turn, ...], tokenizer: Tokenizer, ro
 
 def _within_reach(conversation: Conversation, window: int) -> Conversation:
     """Drops what is far outside the window, so that the work does not grow with the request."""
-    room = reach = window * _LONGEST_TOKEN
+    room = reach = window * LONGEST_TOKEN
     if conversation.characters <= reach:
         return conversation
     turns: list[Turn] = []
@@ -211,8 +147,8 @@ def _cut_history(
         first = turns[part - 1].with_message(turns[part - 1].message[start:])
         return conversation.model_copy(update={"prompt": "", "chat_history": (first, *turns[part:])})
 
-    history = _History(conversation, keeps_instructions=False)
-    whole, fits = _least_cut(history.cuts(range(max(len(turns), 1)), math.inf), size, window)
+    history = History(conversation, keeps_instructions=False)
+    whole, fits = least_cut(history.cuts(range(max(len(turns), 1)), math.inf), size, window)
     if fits and whole is conversation:
         return whole, True
     part = len(turns) - len(whole.chat_history) if fits else len(turns)
@@ -220,30 +156,8 @@ def _cut_history(
         return whole, True
     starts = tokenizer.boundaries(turns[part - 1].message.rstrip() if part else prompt)
     after = size(whole) if fits else 0
-    lengths = [(after + left) * _BYTES_A_TOKEN for left in range(len(starts), 0, -1)]
-    partial, partly_fits = _least_cut((lambda index: from_character(part, starts[index]), lengths), size, window)
+    lengths = [(after + left) * BYTES_A_TOKEN for left in range(len(starts), 0, -1)]
+    partial, partly_fits = least_cut((lambda index: from_character(part, starts[index]), lengths), size, window)
     if fits and not partly_fits:
         return whole, True
     return partial, partly_fits
-
-
-def _least_cut(cuts: Cuts, size: Size, limit: int) -> tuple[Conversation, bool]:
-    """Returns the cut that fits where the one before it does not, and True. If none fits: the deepest, and False.
-
-    Each try renders an input. Size follows length closely, so aiming by the length takes two or three.
-    """
-    cut, lengths = cuts
-    over, within, tries = -1, len(lengths), 0
-    kept: dict[int, Conversation] = {}
-    aim, rate, last = float(limit * _BYTES_A_TOKEN), float(_BYTES_A_TOKEN), None
-    while within - over > 1:
-        tries += 1
-        aimed = bisect_left(lengths, -aim, key=neg) if tries % 5 else (over + within) // 2  # halving bounds the tries
-        index = min(max(aimed, over + 1), within - 1)
-        kept[index] = cut(index)
-        tokens = size(kept[index])
-        over, within = (over, index) if tokens <= limit else (index, within)
-        if last and (lengths[index] - last[0]) * (tokens - last[1]) > 0:
-            rate = (lengths[index] - last[0]) / (tokens - last[1])
-        aim, last = lengths[index] + (limit - tokens) * rate, (lengths[index], tokens)
-    return (kept[within], True) if within < len(lengths) else (kept[over], False)

@@ -82,14 +82,14 @@ def over_time(samples: Sequence[Sample], spike: SpikeFigures | None, axes: Any) 
 
 
 def load_curve(rounds: Sequence[Round], knee: float | None, axes: Any) -> None:
-    ordered = sorted(rounds, key=lambda step: step.users or step.rate or 0)
-    rates, unit = [step.users or step.rate for step in ordered], "users" if ordered[0].users else "requests a second"
+    ordered = sorted(rounds, key=lambda step: step.load)
+    rates, unit = [step.load for step in ordered], "users" if ordered[0].users else "requests a second"
     for rank, dashes in (("50", "-"), ("95", "--")):
         axes.plot(
             rates, [step.percentiles[rank] for step in ordered], dashes, color=_BLUE, marker="o", label=f"{rank}th"
         )
     if failed := [step for step in ordered if not step.passed]:
-        points = [step.users or step.rate for step in failed], [step.percentiles["95"] for step in failed]
+        points = [step.load for step in failed], [step.percentiles["95"] for step in failed]
         axes.plot(*points, "X", color=_RED, markersize=9, label="missed an objective")
     if knee:
         axes.axvline(knee, color=_GREEN, label=f"knee: {knee:.4g} {unit}")

@@ -41,6 +41,10 @@ class Round(Summary):
     objectives: list[Objective]
     passed: bool
 
+    @property
+    def load(self) -> float:
+        return self.users or self.rate or 0
+
 
 class CapacityFigures(Figures):
     rate: float | None

@@ -33,9 +33,7 @@ def analyse(settings: Stress, history: History, gpus: int = 0, cost_per_hour: fl
     shown = next((i for i, (step, _) in enumerate(history) if held and step.load == held), len(history) - 1)
     step, samples = history[shown]
     judged, figures = list(rounds[shown].objectives), dict[str, Figures]()
-    at_the_limit = [
-        goal for round_ in rounds if broke and (round_.users or round_.rate) == broke for goal in round_.objectives
-    ]
+    at_the_limit = [goal for round_ in rounds if round_.load == broke for goal in round_.objectives]
     limited_by = [goal.name for goal in at_the_limit if not goal.met]
     if isinstance(settings, Conversations):
         figures["conversations"] = ConversationFigures(

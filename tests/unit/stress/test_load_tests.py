@@ -2,9 +2,9 @@ import random
 
 import pytest
 
-from load_tests.arrivals import nth_conversation
 from load_tests.replies import flaw
 from load_tests.role_play import conversation
+from load_tests.supply import nth_conversation
 from runner.chat.conversation import Conversation
 from runner.checkpoint.checkpoint import Checkpoint
 from runner.checkpoint.source import FolderSource

@@ -6,7 +6,8 @@ import json
 import numpy as np
 import pytest
 
-from load_tests.arrivals import nth_conversation, schedule
+from load_tests.arrivals import schedule
+from load_tests.supply import nth_conversation
 from runner.config.compose import compose
 from runner.errors import InputError
 from runner.stress.analysis import analyse
