@@ -37,7 +37,7 @@ _ON_LOOPBACK = {"VLLM_HOST_IP": "127.0.0.1", "GLOO_SOCKET_IFNAME": "lo", "VLLM_N
 
 
 @dataclass(frozen=True)
-class Turn:
+class Timed:
     first_token: float
     read: int
     cached: int
@@ -156,7 +156,7 @@ def _joined(data: Path) -> Iterator[Messages]:
             messages = []
 
 
-async def _ask(client: httpx2.AsyncClient, model: str, messages: Messages, tokens: int, stream: bool = True) -> Turn:
+async def _ask(client: httpx2.AsyncClient, model: str, messages: Messages, tokens: int, stream: bool = True) -> Timed:
     body = {"model": model, "messages": messages, "max_tokens": tokens, "stream": stream}
     started, first_token, usage = time.perf_counter(), 0.0, dict[str, Any]()
     async with client.stream(
@@ -169,15 +169,15 @@ async def _ask(client: httpx2.AsyncClient, model: str, messages: Messages, token
                     first_token or time.perf_counter() - started,
                 )
                 usage = event["usage"] or usage
-    return Turn(first_token, usage["prompt_tokens"], usage["prompt_tokens_details"]["cached_tokens"])
+    return Timed(first_token, usage["prompt_tokens"], usage["prompt_tokens_details"]["cached_tokens"])
 
 
-async def _talk(url: str, model: str, chats: Sequence[Messages], turns: int, system: str = "Be kind.") -> list[Turn]:
+async def _talk(url: str, model: str, chats: Sequence[Messages], turns: int, system: str = "Be kind.") -> list[Timed]:
     """Each conversation has filled the window. The turn before those that count is sent too, as it would have been."""
     places = asyncio.Semaphore(AT_ONCE)
     async with httpx2.AsyncClient(base_url=url, trust_env=False, timeout=600) as client:
 
-        async def user(chat: Messages) -> list[Turn]:
+        async def user(chat: Messages) -> list[Timed]:
             taken = []
             for exchange in range(FULL_AFTER, FULL_AFTER + turns + 1):
                 messages = [{"role": "system", "content": system}, *chat[: 2 * exchange + 1]]
@@ -209,7 +209,7 @@ async def _under_load(
     return outcomes
 
 
-def _report(label: str, turns: list[Turn]) -> list[Turn]:
+def _report(label: str, turns: list[Timed]) -> list[Timed]:
     first_token, mean_input = _first_token(turns), fmean(turn.read for turn in turns)
     print(
         f"{label:<26}{_cached(turns):5.0%} cached{first_token:7.2f} s to the first token{mean_input:6.0f} tokens",
@@ -218,9 +218,9 @@ def _report(label: str, turns: list[Turn]) -> list[Turn]:
     return turns
 
 
-def _cached(turns: Sequence[Turn]) -> float:
+def _cached(turns: Sequence[Timed]) -> float:
     return sum(turn.cached for turn in turns) / sum(turn.read for turn in turns)
 
 
-def _first_token(turns: Sequence[Turn]) -> float:
+def _first_token(turns: Sequence[Timed]) -> float:
     return median(turn.first_token for turn in turns)

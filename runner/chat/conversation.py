@@ -150,7 +150,7 @@ class Conversation(BaseModel):
         return "\n".join([self.bot_name, self.memory, opening])
 
     @property
-    def opening(self) -> str:
+    def routing_key(self) -> str:
         """Tells conversations apart, and stays the same from turn to turn once a few words have been said."""
         said = ""
         for turn in dropwhile(lambda turn: self.role_of(turn) != "user", self.chat_history):

@@ -5,7 +5,7 @@ import json
 import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
-from contextlib import aclosing, asynccontextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, nullcontext
 from typing import Any
 
 import aiohttp
@@ -13,7 +13,7 @@ import aiohttp
 from runner.agent.settings import ASKS_AGAIN, STILL_LOADING
 from runner.chat.replicas import Replicas
 from runner.chat.reply import Counted, Deadline
-from runner.chat.reply_errors import ReplyError
+from runner.chat.reply_errors import CutShort, ReplyError
 from runner.chat.tools import Json
 from runner.clusters.cluster import Endpoint, Unreachable
 from runner.clusters.connect import endpoint_of
@@ -27,6 +27,7 @@ _LOGS = "See the engine's log: `logs ID --engine`."
 _SETTINGS = "Check model.url, model.repo and model.key_variable."
 _LONGEST_EVENT = 2**26  # one may echo a whole prompt, with the likeliest tokens at each place
 _ABOUT_THE_REQUEST = (400, 413, 422, 429)
+_NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
 class BadEngineRequest(ModelyardError):
@@ -36,9 +37,8 @@ class BadEngineRequest(ModelyardError):
         return ReplyError(422, self.cause, "Correct the request.", param=param)
 
 
-class CutShort(ReplyError):
-    def __init__(self, cause: str) -> None:
-        super().__init__(502, cause, _LOGS)
+class _NotReached(Unreachable):
+    """No connection was made, or the API server's proxy answered in the engine's place."""
 
 
 class EngineClient:
@@ -64,9 +64,9 @@ class EngineClient:
                     raise Unreachable(error.cause, error.fix) from None
             return self._endpoint
 
-    async def post(self, route: str, body: Json, conversation: str | None = None) -> Json:
-        """Requests with the same `conversation` go to the same replica."""
-        async with self._open(route, body, conversation, Deadline(None)) as response:
+    async def post(self, route: str, body: Json, routing_key: str | None = None) -> Json:
+        """Requests with the same `routing_key` go to the same replica."""
+        async with self._open(route, body, routing_key, Deadline(None)) as response:
             return await self._whole(response)
 
     async def choices(
@@ -76,7 +76,7 @@ class EngineClient:
         stream: bool,
         deadline: Deadline,
         counted: Counted,
-        conversation: str | None = None,
+        routing_key: str | None = None,
     ) -> AsyncGenerator[Json, None]:
         """Yields each choice, whole or in pieces, and adds the tokens to `counted`.
 
@@ -86,7 +86,7 @@ class EngineClient:
             body = body | {"stream": True, "stream_options": {"include_usage": True}}
         earlier, has_replied = counted.tokens_written, False
         async with (
-            self._open(route, body, conversation, deadline) as response,
+            self._open(route, body, routing_key, deadline) as response,
             aclosing(self._events(response)) as events,
         ):
             async for event in events:
@@ -95,9 +95,8 @@ class EngineClient:
                     counted.tokens_read = int(usage.get("prompt_tokens") or 0)
                     counted.tokens_written = earlier + int(usage.get("completion_tokens") or 0)
                     if not earlier:  # a further request for the same reply would find its own input cached
-                        counted.tokens_cached = int(
-                            (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0
-                        )
+                        details = usage.get("prompt_tokens_details") or {}
+                        counted.tokens_cached = int(details.get("cached_tokens") or 0)
                 for choice in event["choices"]:
                     has_replied, counted.first_token_at = True, counted.first_token_at or time.perf_counter()
                     deadline.extend()
@@ -146,48 +145,51 @@ class EngineClient:
                     has_finished = False
                     break
         if not (has_finished and self._service.remote):  # not every other server sends the last line
-            raise CutShort(f"The stream from {self._service.name} broke off.")
+            raise CutShort(502, f"The stream from {self._service.name} broke off.", _LOGS)
 
     def _refuse_a_cut_reply(self, answer: Json) -> None:
         """vLLM answers HTTP 200 for a request that it aborts as it stops, with the text that it had so far."""
         for choice in answer.get("choices") or ():
             if isinstance(choice, dict) and choice.get("finish_reason") in ("abort", "error"):
-                raise CutShort(f"{self._service.name} stopped before the reply was finished.")
+                raise CutShort(502, f"{self._service.name} stopped before the reply was finished.", _LOGS)
 
     @asynccontextmanager
     async def _open(
-        self, route: str, body: Json, conversation: str | None, deadline: Deadline
+        self, route: str, body: Json, routing_key: str | None, deadline: Deadline
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        async with self._replica(conversation) as url:
+        """A replica that the request never got to is passed over. After the last, the service's own URL is asked."""
+        while True:
             try:
-                while (
-                    response := await self._reach(url, route, body)
-                ).status == STILL_LOADING and self._service.adapter:
-                    response.release()
-                    deadline.hold(f"{self._service.name} is still loading the adapter.")
-                async with response:
-                    if response.status != 200:
-                        raise _refusal(self._service, response.status, await response.read(), response.headers, url)
+                async with await self._replica(routing_key) as url, self._ask(url, route, body, deadline) as response:
                     yield response
-            except aiohttp.ClientError as error:
-                raise Unreachable(f"Cannot reach {self._service.name}: {first_line(error)}.", _LOGS) from None
+                return
+            except _NotReached:
+                if url is None:
+                    raise
+
+    async def _replica(self, routing_key: str | None) -> AbstractAsyncContextManager[str | None]:
+        if routing_key is None or not self._service.cluster.runs_pods:
+            return nullcontext()
+        self._replicas = self._replicas or Replicas.of(self._service, (await self.connect()).url)
+        return self._replicas.serving(routing_key)
 
     @asynccontextmanager
-    async def _replica(self, conversation: str | None) -> AsyncIterator[str | None]:
-        """Yields its URL, or None for the service's own."""
-        endpoint, url = await self.connect(), None
-        if conversation is not None and self._service.cluster.runs_pods:
-            self._replicas = self._replicas or Replicas.of(self._service, endpoint.url)
-            url = await self._replicas.url_for(conversation)
-        if url is None or self._replicas is None:
-            yield None
-            return
+    async def _ask(
+        self, url: str | None, route: str, body: Json, deadline: Deadline
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
         try:
-            with self._replicas.using(url):
-                yield url
-        except (Unreachable, CutShort):
-            self._replicas.avoid(url)
-            raise
+            response = await self._reach(url, route, body)
+            while response.status == STILL_LOADING and self._service.adapter:
+                response.release()
+                deadline.hold(f"{self._service.name} is still loading the adapter.")
+                response = await self._reach(url, route, body)
+            async with response:
+                if response.status != 200:
+                    raise _refusal(self._service, response.status, await response.read(), response.headers, url)
+                yield response
+        except aiohttp.ClientError as error:
+            kind = _NotReached if isinstance(error, _NO_CONNECTION) else Unreachable
+            raise kind(f"Cannot reach {self._service.name}: {first_line(error)}.", _LOGS) from None
 
     async def _reach(self, url: str | None, route: str, body: Json) -> aiohttp.ClientResponse:
         endpoint = await self.connect()
@@ -197,7 +199,7 @@ class EngineClient:
                 return response
             response.close()
         except aiohttp.ClientConnectionError as error:
-            if url and isinstance(error, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
+            if url and isinstance(error, _NO_CONNECTION):
                 raise
         return await self._send(await self.connect(instead_of=endpoint), url, route, body)
 
@@ -269,8 +271,8 @@ def _refusal(
         code, param = (word[:100] if isinstance(word := details.get(key), str) else None for key in ("code", "param"))
         fix = "Try again later." if status == 429 else "Change the request."
         return ReplyError(status, cause, fix, code, param, retry_after)
-    from_the_proxy = isinstance(answer, dict) and answer.get("kind") == "Status" and (status != 403 or replica)
-    kind = (
-        Unreachable if status in (502, 503) or from_the_proxy else BadEngineRequest if status == 400 else ModelyardError
-    )
-    return kind(f"{service.name} answered HTTP {status}: {reason}", _LOGS)
+    cause = f"{service.name} answered HTTP {status}: {reason}"
+    if isinstance(answer, dict) and answer.get("kind") == "Status" and (status != 403 or replica):
+        return _NotReached(cause, _LOGS)
+    kind = Unreachable if status in (502, 503) else BadEngineRequest if status == 400 else ModelyardError
+    return kind(cause, _LOGS)

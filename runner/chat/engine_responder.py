@@ -126,7 +126,7 @@ class EngineResponder(Responder):
             self._context,
             self._engine,
             deadline,
-            conversation.opening,
+            conversation.routing_key,
         )
 
     async def _streamed(self, draft: Draft) -> AsyncGenerator[str, None]:
@@ -170,10 +170,8 @@ class EngineResponder(Responder):
             yield answer.text
 
     async def _candidates(self, draft: Draft, changes: Json) -> list[Candidate]:
-        choices, words = (
-            await joined(draft.choices(changes, stream=draft.options.is_timed)),
-            draft.generation.stopping_words,
-        )
+        choices = await joined(draft.choices(changes, stream=draft.options.is_timed))
+        words = draft.generation.stopping_words
         candidates = read_candidates({"choices": choices}, words, draft.form, draft.options.logprobs)
         if not any(candidate.text for candidate in candidates):
             written = (choice["text"] for choice in choices)
@@ -184,14 +182,11 @@ class EngineResponder(Responder):
         if self._reward is None:
             return [candidate.mean_logprob for candidate in spoken]
         model, engine = self._reward
-        opening, conversation = (
-            conversation.opening,
-            _without_reasoning(conversation.without_tools(), self._formatter.reply_form),
-        )
-        conversation = conversation.after(self._formatter.system_prompt)
-        asked = await asyncio.to_thread(model.request, conversation, [candidate.text for candidate in spoken])
+        plain = _without_reasoning(conversation.without_tools(), self._formatter.reply_form)
+        replies, key = [candidate.text for candidate in spoken], conversation.routing_key
+        asked = await asyncio.to_thread(model.request, plain.after(self._formatter.system_prompt), replies)
         answer.reward_input = asked.context
-        return [*read_scores(await engine.post(asked.route, asked.body, opening))] if len(spoken) > 1 else [None]
+        return [*read_scores(await engine.post(asked.route, asked.body, key))] if len(spoken) > 1 else [None]
 
 
 def _without_reasoning(conversation: Conversation, form: ReplyForm) -> Conversation:

@@ -6,10 +6,12 @@ import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import AsyncIterator, Collection, Mapping
+from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
+from runner.chat.reply_errors import CutShort
+from runner.clusters.cluster import Unreachable
 from runner.clusters.connect import replicas_of
 from runner.clusters.service import Service
 from runner.errors import ModelyardError
@@ -20,15 +22,15 @@ _SECONDS_BETWEEN_LOOKS = 2
 _SECONDS_TRUSTED = 5
 """A pod that is told to stop goes on answering for so long. Later its address may be another pod's."""
 _SECONDS_TO_LOOK = 1
-_SECONDS_AVOIDED = 5
+_SECONDS_AVOIDED = 30
 _log = logging.getLogger(__name__)
 
 
-def choose(conversation: str, names: Collection[str], load: Mapping[str, int]) -> str:
+def choose(routing_key: str, names: Collection[str], load: Mapping[str, int]) -> str:
     """Consistent hashing with bounded loads: the first in this conversation's own order that is not overloaded."""
 
     def draw(name: str) -> bytes:
-        return hashlib.blake2b(f"{name}\n{conversation}".encode(errors="replace"), digest_size=8).digest()
+        return hashlib.blake2b(f"{name}\n{routing_key}".encode(errors="replace"), digest_size=8).digest()
 
     most = math.ceil(_MOST_OVER_THE_MEAN * (1 + sum(load.get(name, 0) for name in names)) / len(names))
     return next(name for name in sorted(names, key=draw) if load.get(name, 0) < most)
@@ -53,23 +55,29 @@ class Replicas:
     def are_known(self) -> bool:
         return bool(self._urls)
 
-    async def url_for(self, conversation: str) -> str | None:
-        """Returns None if no replica is known to be ready. The service's own address is then the one to ask."""
+    @asynccontextmanager
+    async def serving(self, routing_key: str) -> AsyncIterator[str | None]:
+        """Yields the replica's URL, or None if none is known to answer. The service's own is then the one to ask."""
         await self._keep_up()
-        now = time.monotonic()
-        urls = self._urls if now - self._seen_at <= _SECONDS_TRUSTED else {}
-        load = {name: self._open[url] for name, url in urls.items() if now >= self._avoided_until.get(url, 0)}
-        return urls[choose(conversation, load, load)] if load else None
-
-    @contextmanager
-    def using(self, url: str) -> Iterator[None]:
+        if (url := self._choose(routing_key)) is None:
+            yield None
+            return
         self._open[url] += 1
         try:
-            yield
+            yield url
+        except (Unreachable, CutShort):
+            self._avoid(url)
+            raise
         finally:
             self._open -= Counter([url])
 
-    def avoid(self, url: str) -> None:
+    def _choose(self, routing_key: str) -> str | None:
+        now = time.monotonic()
+        urls = self._urls if now - self._seen_at <= _SECONDS_TRUSTED else {}
+        load = {name: self._open[url] for name, url in urls.items() if now >= self._avoided_until.get(url, 0)}
+        return urls[choose(routing_key, load, load)] if load else None
+
+    def _avoid(self, url: str) -> None:
         """The cluster takes a moment to notice that a replica has gone."""
         now = time.monotonic()
         self._avoided_until = {other: until for other, until in self._avoided_until.items() if until > now}

@@ -19,6 +19,10 @@ class ReplyError(ModelyardError):
         self.status, self.code, self.param, self.retry_after = status, code, param, retry_after
 
 
+class CutShort(ReplyError):
+    """The engine went away in the middle of a reply."""
+
+
 class ContextExceeded(ReplyError, InputError):
     def __init__(self, needed: int | None, most: int, param: str = "messages") -> None:
         what = "The system messages, the tools and the newest message take" if param == "messages" else "The prompt has"

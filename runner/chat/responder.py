@@ -10,8 +10,9 @@ from typing import TypeVar
 
 from runner.chat.completions import joined
 from runner.chat.conversation import Conversation
-from runner.chat.engine_client import BadEngineRequest, CutShort, EngineClient
+from runner.chat.engine_client import BadEngineRequest, EngineClient
 from runner.chat.reply import Answer, Completion, Deadline, ReplyOptions
+from runner.chat.reply_errors import CutShort
 from runner.chat.reply_form import ReplyForm
 from runner.chat.tools import Json
 from runner.clusters.cluster import Unreachable
@@ -93,8 +94,8 @@ class Responder(ABC):
     ) -> AsyncGenerator[Json | Completion, None]:
         options.not_applied.clear()
         completion, body = Completion(), await self._completion_request(asked, options)
-        opening = str(asked["prompt"][0][:_TELLS_PROMPTS_APART])
-        choices = self._engine.choices(self._completions_route, body, options.stream, deadline, completion, opening)
+        key = str(asked["prompt"][0][:_TELLS_PROMPTS_APART])
+        choices = self._engine.choices(self._completions_route, body, options.stream, deadline, completion, key)
         try:
             with self._reading_an_answer():
                 async with aclosing(choices):

@@ -37,11 +37,11 @@ class Draft:
     context: int
     engine: EngineClient
     deadline: Deadline
-    opening: str
+    routing_key: str
 
     def choices(self, changes: Json, stream: bool) -> AsyncGenerator[Json, None]:
         return self.engine.choices(
-            "/v1/completions", self.request | changes, stream, self.deadline, self.answer, self.opening
+            "/v1/completions", self.request | changes, stream, self.deadline, self.answer, self.routing_key
         )
 
 

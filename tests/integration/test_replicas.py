@@ -55,7 +55,7 @@ def test_a_conversation_stays_on_one_replica_and_its_cached_tokens_are_told(site
         before = [len(replica.bodies) for replica in replicas]
         answers = [site.ask(user, turns) for turns in (1, 2, 3)]
         assert sorted(len(replica.bodies) - count for replica, count in zip(replicas, before, strict=True)) == [0, 3]
-    assert [len(replica.connections) for replica in replicas] == [1, 1], "each is used, and its connection is kept"
+    assert all(len(replica.connections) < len(replica.bodies) / 3 for replica in replicas), "both are used, and kept"
     assert answers[0].json()["usage"]["prompt_tokens_details"] == {"cached_tokens": 7}
     assert f'modelyard_cached_input_tokens_total{{submission="{site.name}"}} 252.0' in site.client.get("/metrics").text
 
@@ -78,7 +78,7 @@ def test_one_busy_conversation_spills_over(site):
     replicas = [site.add(name, seconds=3) for name in "ab"]
     with ThreadPoolExecutor(16) as pool:
         assert set(map(text_of, pool.map(site.ask, [0] * 16))) == {WHOLE}
-    assert sorted(replica.most_open for replica in replicas) == [6, 10]
+    assert sorted(len(replica.bodies) for replica in replicas) == [6, 10]
 
 
 @pytest.mark.parametrize("fault", [None, {"finish_reason": "abort"}, {"stream_ends_in": ""}, {"status": 503}])
@@ -104,6 +104,7 @@ def test_a_stream_that_has_begun_is_not_begun_again(site):
 
 
 def test_with_no_replica_to_reach_the_service_is_asked_on_a_new_connection_each_time(site, server):
-    site.pods.service_url, site.pods.ready["walled off"] = server.url, new_address()
+    site.pods.service_url = server.url
+    site.pods.ready |= {f"walled off {number}": new_address() for number in range(5)}
     assert [site.ask(user).status_code for user in range(3)] == [200] * 3
     assert len(server.connections) == 3

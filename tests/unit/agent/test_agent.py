@@ -195,7 +195,7 @@ def test_nothing_else_reaches_the_base_or_changes_the_engine(sharing, engine, ro
     assert (sharing.post(route, json=body).status_code, engine.loads) == (status, [])
 
 
-@pytest.mark.parametrize(("seconds_held", "status"), [(60, 200), (0, 503)])
+@pytest.mark.parametrize(("seconds_held", "status"), [(60, 200), (0.1, 503)])
 def test_the_fetch_of_an_adapter_is_held_as_a_wake_is(sharing, engine, tiny_model, monkeypatch, seconds_held, status):
     """The fetch takes longer than the whole deadline."""
 
@@ -206,7 +206,7 @@ def test_the_fetch_of_an_adapter_is_held_as_a_wake_is(sharing, engine, tiny_mode
     def ask_for_it(url):
         registry, adapter = Registry.open(), SharedAdapter(artifact=Location(uri=f"{link}/"))
         name = enter(registry, "lora", tiny_model, url, "cluster.request_timeout=2", adapter=adapter)
-        with running_gateway(registry, compose([f"gateway.wake_timeout={seconds_held or 0.1}"]).config) as gateway:
+        with running_gateway(registry, compose([f"gateway.wake_timeout={seconds_held}"]).config) as gateway:
             body = {"model": name, "prompt": "Hi"}
             return httpx2.post(f"{gateway}/v1/completions", json=body, trust_env=False, timeout=60)
 

@@ -54,7 +54,7 @@ def test_the_adapter_that_has_run_longest_makes_room_and_the_others_go_on(monkey
     asyncio.run(play(Engine(2)))
 
 
-def test_a_long_reply_does_not_hold_up_the_turn_and_a_client_that_leaves_frees_all(monkeypatch):
+def test_a_long_reply_does_not_hold_up_the_turn_and_one_that_stops_waiting_frees_the_others(monkeypatch):
     async def play(engine):
         assert await engine.ask(*"abc") == "ab"
         clock.now = 1

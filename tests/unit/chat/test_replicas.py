@@ -27,7 +27,7 @@ def test_a_replica_is_passed_over_only_above_a_quarter_more_than_the_mean():
 def test_a_conversation_keeps_its_opening_as_it_grows_and_others_have_their_own():
     def opening(*texts):
         turns = [{"role": ("assistant", "user")[place % 2], "content": text} for place, text in enumerate(texts)]
-        return Conversation.from_messages([{"role": "system", "content": "Be Wren. " * 50}, *turns]).opening
+        return Conversation.from_messages([{"role": "system", "content": "Be Wren. " * 50}, *turns]).routing_key
 
     greeting, long = "Welcome! " * 30, "Well then. " * 10
     assert opening(greeting, long) == opening(greeting, long, "So.", "And?")
