@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import secrets
 import subprocess
 import time
 from collections.abc import AsyncIterator, Iterator
@@ -13,6 +14,7 @@ from itertools import count
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import aiohttp
 import httpx2
@@ -28,6 +30,8 @@ from testbed.slots import Slots, serving_slots
 
 CLIENTS, ROUNDS, REQUESTS, SECONDS, TURNS = 32, 5, 60, 3, 10
 OURS, PEER = "the gateway", "LiteLLM's proxy"
+_KEY = f"sk-{secrets.token_hex(32)}"
+"""Both check it on every request."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,7 @@ def run(folder: Path) -> Iterator[Target]:
         engine = stack.enter_context(serving_slots())
         name = enter(registry, "bench", tokenizer, engine.url, "generation.max_input_tokens=1024")
         preset = enter(registry, "preset", tokenizer, engine.url, "generation=chaiverse")
+        stack.enter_context(patch.dict(os.environ, MODELYARD_CHAT_TOKEN=_KEY, MODELYARD_ADMIN_TOKEN=f"admin-{_KEY}"))
         gateway = stack.enter_context(api.serve(manager=False))
         ways = {
             "the test server": Way(engine.url, "slots"),
@@ -68,7 +73,11 @@ def _litellm(program: str, engine: Slots, folder: Path) -> Iterator[str]:
     with listen(0) as free:
         port = free.getsockname()[1]
     command = [program, f"--config={folder}/litellm.yaml", "--host=127.0.0.1", f"--port={port}", "--telemetry=False"]
-    environment = os.environ | {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LITELLM_LOG": "ERROR"}
+    environment = os.environ | {
+        "LITELLM_MASTER_KEY": _KEY,
+        "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+        "LITELLM_LOG": "ERROR",
+    }
     with (
         (folder / "litellm.log").open("w") as log,
         subprocess.Popen(command, env=environment, stdout=log, stderr=log) as process,
@@ -101,7 +110,7 @@ def _bodies(way: Way) -> Iterator[bytes]:
 
 @asynccontextmanager
 async def _client() -> AsyncIterator[Any]:
-    headers = {"Content-Type": "application/json"}
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {_KEY}"}
     async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), headers=headers) as session:
 
         async def ask(way: Way, body: bytes) -> float:
