@@ -27,6 +27,7 @@ _LOGS = "See the engine's log: `logs ID --engine`."
 _SETTINGS = "Check model.url, model.repo and model.key_variable."
 _LONGEST_EVENT = 2**26  # one may echo a whole prompt, with the likeliest tokens at each place
 _ABOUT_THE_REQUEST = (400, 413, 422, 429)
+_HAS_DIED = "EngineCore encountered an issue"  # vLLM's answer to all that was open then
 _NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
@@ -274,5 +275,7 @@ def _refusal(
     cause = f"{service.name} answered HTTP {status}: {reason}"
     if isinstance(answer, dict) and answer.get("kind") == "Status" and (status != 403 or replica):
         return _NotReached(cause, _LOGS)
+    if reason.startswith(_HAS_DIED):
+        return CutShort(502, cause, _LOGS)
     kind = Unreachable if status in (502, 503) else BadEngineRequest if status == 400 else ModelyardError
     return kind(cause, _LOGS)

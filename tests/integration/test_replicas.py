@@ -20,6 +20,7 @@ from tests.command import eventually
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="each replica needs a loopback address of its own")
 WHOLE = "Hello there, my old friend."
+DIED = {"status": 500, "refusal": {"message": "EngineCore encountered an issue. See stack trace (above)."}}
 
 
 @pytest.fixture
@@ -81,7 +82,7 @@ def test_one_busy_conversation_spills_over(site):
     assert sorted(len(replica.bodies) for replica in replicas) == [6, 10]
 
 
-@pytest.mark.parametrize("fault", [None, {"finish_reason": "abort"}, {"stream_ends_in": ""}, {"status": 503}])
+@pytest.mark.parametrize("fault", [None, {"finish_reason": "abort"}, {"stream_ends_in": ""}, {"status": 503}, DIED])
 def test_another_replica_answers_for_one_that_goes_away(site, fault):
     site.add("well")
     if fault:
