@@ -22,7 +22,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchmarks.measure import Lacking, Target
 from runner import api
 from runner.clusters.service import Deployment
-from runner.clusters.vllm import operating_flags
+from runner.clusters.vllm import CPU_FLAGS, operating_flags
 from runner.registry.registry import Registry
 from testbed import smollm
 from testbed.entered import enter
@@ -97,7 +97,7 @@ def run(folder: Path) -> Iterator[Target]:
     sliding = enter(registry, "sliding", model, None, *settings, "generation.window_step=0", service="served")
     service = Deployment.of(registry.submissions.get(stepped).deployment or {}).model
     command = [program, "serve", *service.engine_arguments(), *operating_flags(service, 60)]
-    command += ["--dtype=float32", "--enforce-eager"]
+    command += ["--dtype=float32", *CPU_FLAGS]
     with ExitStack() as stack:
         pods = stack.enter_context(listing_pods(folder, registry.id))
         os.environ["KUBECONFIG"] = str(pods.kubeconfig)

@@ -15,6 +15,8 @@ _STREAMER_BYTES = 4 * 2**30
 PACKAGE = "modelyard_agent"
 KEY_CHECK_FLAG = f"--middleware={PACKAGE}.key_check.KeyCheck"
 """It goes after every other middleware, since the last one sees a request first."""
+CPU_FLAGS = ("--enforce-eager", "--no-enable-chunked-prefill")
+"""Compiling takes a CPU minutes. Its engine dies if it reads a seeded input in parts, and all of ours have a seed."""
 
 
 def placement_flags(service: Service, host: str, port: int, memory_share: float | None) -> list[str]:

@@ -64,6 +64,12 @@ def test_vllm_tells_how_much_of_an_input_it_had_cached(chat, request):
     assert (first, second >= 128) == (0, request.node.callspec.params["chat"] == "vllm")
 
 
+def test_seeded_inputs_that_overfill_a_batch_are_all_answered(chat):
+    """A batch has 2,048 tokens."""
+    prompts = [list(range(first, first + 200)) for first in range(300, 340)]
+    assert len(choices(chat, {"prompt": prompts, "max_tokens": 1, "temperature": 1, "seed": 1})) == 40
+
+
 @pytest.mark.parametrize("is_included", [True, False])
 def test_a_stop_string_ends_the_reply(chat, is_included):
     text = choices(chat, GREEDY)[0]["text"]

@@ -12,7 +12,7 @@ from pathlib import Path
 from runner.clusters.cluster import NoRoom
 from runner.clusters.engine_folder import EngineFolder
 from runner.clusters.service import Service
-from runner.clusters.vllm import KEY_CHECK_FLAG, operating_environment, operating_flags, placement_flags
+from runner.clusters.vllm import CPU_FLAGS, KEY_CHECK_FLAG, operating_environment, operating_flags, placement_flags
 from runner.clusters.workstation.discovery import FoundGpu, visibility_variables
 from runner.config.cluster import VISIBILITY_VARIABLES, WorkstationCluster, WorkstationGpus
 from runner.errors import ModelyardError
@@ -108,7 +108,7 @@ def arguments(service: Service, settings: WorkstationCluster, gpus: list[FoundGp
         *service.engine_arguments(),
         *placement_flags(service, "127.0.0.1", port, share),
         *operating_flags(service, settings.engine.drain_seconds),
-        *([] if service.gpus else ["--enforce-eager"]),  # compiling takes a CPU minutes, and a shared GPU its memory
+        *([] if service.gpus else CPU_FLAGS),
         *settings.engine.args,
         KEY_CHECK_FLAG,
     ]
