@@ -18,6 +18,8 @@ from runner.errors import ModelyardError
 from runner.runtime.threads import in_daemon_thread
 
 _MOST_OVER_THE_MEAN = 1.25
+_WORTH_WAITING_FOR = 4
+"""So many requests more. Another replica has to read the whole history, which takes longer than a short queue."""
 _SECONDS_BETWEEN_LOOKS = 2
 _SECONDS_TRUSTED = 5
 """A pod that is told to stop goes on answering for so long. Later its address may be another pod's."""
@@ -32,7 +34,8 @@ def choose(routing_key: str, names: Collection[str], load: Mapping[str, int]) ->
     def draw(name: str) -> bytes:
         return hashlib.blake2b(f"{name}\n{routing_key}".encode(errors="replace"), digest_size=8).digest()
 
-    most = math.ceil(_MOST_OVER_THE_MEAN * (1 + sum(load.get(name, 0) for name in names)) / len(names))
+    mean = (1 + sum(load.get(name, 0) for name in names)) / len(names)
+    most = _MOST_OVER_THE_MEAN * mean + _WORTH_WAITING_FOR
     return next(name for name in sorted(names, key=draw) if load.get(name, 0) < most)
 
 

@@ -79,7 +79,7 @@ def test_one_busy_conversation_spills_over(site):
     replicas = [site.add(name, seconds=3) for name in "ab"]
     with ThreadPoolExecutor(16) as pool:
         assert set(map(text_of, pool.map(site.ask, [0] * 16))) == {WHOLE}
-    assert sorted(len(replica.bodies) for replica in replicas) == [6, 10]
+    assert sorted(len(replica.bodies) for replica in replicas) == [2, 14]
 
 
 @pytest.mark.parametrize("fault", [None, {"finish_reason": "abort"}, {"stream_ends_in": ""}, {"status": 503}, DIED])

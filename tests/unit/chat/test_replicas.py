@@ -14,14 +14,15 @@ def test_conversations_spread_evenly_and_only_a_new_replicas_share_moves():
     assert {new for old, new in zip(before, after, strict=True) if old != new} == {"c"}
 
 
-def test_a_replica_is_passed_over_only_above_a_quarter_more_than_the_mean():
+def test_a_replica_is_passed_over_only_above_a_quarter_and_four_more_than_the_mean():
     own = choose("it", "ab", {})
     (other,) = set("ab") - {own}
-    assert [choose("it", "ab", {own: count, other: 6}) for count in (9, 10, 11, 12)] == [own, own, own, other]
+    assert [choose("it", "ab", {own: count, other: 6}) for count in (12, 22, 23, 24)] == [own, own, other, other]
+    assert choose("it", "ab", {own: 12}) == own
     load = Counter()
     for _ in range(100):
         load[choose("all alike", "abcd", load)] += 1
-    assert max(load.values()) == 32
+    assert max(load.values()) == 36
 
 
 def test_a_conversation_keeps_its_opening_as_it_grows_and_others_have_their_own():
