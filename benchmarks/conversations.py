@@ -96,6 +96,7 @@ def run(folder: Path) -> Iterator[Target]:
     stepped = enter(registry, "stepped", model, None, *settings, service="served")
     sliding = enter(registry, "sliding", model, None, *settings, "generation.window_step=0", service="served")
     service = Deployment.of(registry.submissions.get(stepped).deployment or {}).model
+    service = service.model_copy(update={"has_a_key": True})  # today's pod has the flags
     command = [program, "serve", *service.engine_arguments(), *operating_flags(service, 60)]
     command += ["--dtype=float32", *CPU_FLAGS]
     with ExitStack() as stack:

@@ -114,6 +114,11 @@ class Service(Placed):
         return self.engine or self.name
 
     @property
+    def has_an_earlier_pod(self) -> bool:
+        """An earlier release stored it. A change to its manifests would restart it."""
+        return self.cluster.runs_pods and not self.has_a_key
+
+    @property
     def shares_or_swaps(self) -> bool:
         return self.store is not None
 

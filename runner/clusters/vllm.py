@@ -34,7 +34,7 @@ def operating_flags(service: Service, drain_seconds: int) -> list[str]:
     """Without the first, vLLM aborts its open requests when it is told to stop."""
     return [
         *([f"--shutdown-timeout={drain_seconds}"] if drain_seconds else []),
-        *(["--enable-prompt-tokens-details"] if service.task == "generate" else []),
+        *(["--enable-prompt-tokens-details"] if service.task == "generate" and not service.has_an_earlier_pod else []),
         *(["--language-model-only"] if service.has_vision_tower else []),
     ]
 

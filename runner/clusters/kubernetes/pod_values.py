@@ -28,6 +28,7 @@ _DISK_FOR_EACH_BYTE_OF_MEMORY = 2
 _VLLMS_USER = {"runAsUser": 2000, "runAsGroup": 0}
 _MAY_WRITE_VOLUMES = {"fsGroup": 2000, "fsGroupChangePolicy": "OnRootMismatch"}
 _KNOWN_TO_TAKE_THE_FLAGS = (0, 32)
+_ONE_AT_A_TIME = {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}  # needs no spare GPU
 _MODELYARDS_USER = {"runAsUser": 10001}
 _VLLMS_IMAGE = re.compile(r"((^|/)vllm/vllm[\w-]*:|-vllm-openai(-rocm)?-)v(?P<major>\d+)\.(?P<minor>\d+)")
 _CODE, _ADAPTERS, _KEY = "/opt/modelyard", "/var/cache/modelyard-adapters", "/etc/modelyard"
@@ -66,6 +67,7 @@ def engine_values(service: Service, cluster: KubernetesCluster) -> Values:
         **_security(cluster, user, pods.security_context),
         "affinity": _affinity(cluster.gpu),
         "replicas": service.replicas,
+        "strategy": {"type": "Recreate"} if service.has_an_earlier_pod else _ONE_AT_A_TIME,
         "resources": resources | {"memory": _mebibytes(most_memory_gib)},
         "requests": resources
         | {"ephemeral-storage": _mebibytes(pods.disk_gib + _DISK_FOR_EACH_BYTE_OF_MEMORY * adapters_gib)},
