@@ -87,11 +87,14 @@ def _nearest_key(path: KeyPath, known: list[KeyPath]) -> str:
 
 def key_path(problem: ErrorDetails, tree: Any) -> KeyPath:
     """Returns Pydantic's location, less the tags of unions and the positions in lists."""
-    path = []
+    path, tags = [], list[object]()
     for part in problem["loc"]:
-        if isinstance(tree, dict) and part in tree:
+        if part in tags:  # it may also be the name of a key, as `recipe` and `conversations` are
+            tags = []
+        elif isinstance(tree, dict) and part in tree:
             path.append(str(part))
             tree = tree[part]
+            tags = [tree.get("mode"), tree.get("profile")] if isinstance(tree, dict) else []
     if problem["type"] == "missing":
         path.append(str(problem["loc"][-1]))
     return tuple(path)

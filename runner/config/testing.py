@@ -141,10 +141,10 @@ class Soak(_Profile):
 
 class Conversations(_Profile):
     profile: Literal["conversations"]
-    users: Users
-    max_users: Users
-    turns: Annotated[int, Field(ge=1, le=500)]
-    think_seconds: Annotated[float, Field(ge=0, le=600)]
+    users: Annotated[Users, Identity("stress", old=4)]
+    max_users: Annotated[Users, Identity("stress", old=1000)]
+    turns: Annotated[int, Field(ge=1, le=500), Identity("stress", old=30)]
+    think_seconds: Annotated[float, Field(ge=0, le=600), Identity("stress", old=3.0)]
     precision: Annotated[float, Field(ge=0.005, le=1)]
     max_steps: Count
 

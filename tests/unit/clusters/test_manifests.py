@@ -45,7 +45,7 @@ def test_a_reference_submission_has_its_records_settings(name):
     )
     submission = compose([f"submission={name}"]).config
     generation = submission.generation.model_dump(mode="json")
-    assert (generation.pop("repetition_penalty"), generation.pop("overflow")) == (1, "cut")
+    assert [generation.pop(key) for key in ("repetition_penalty", "overflow", "window_step")] == [1, "cut", 0]
     assert generation == ast.literal_eval(record["generation_params"])
     assert submission.formatter.model_dump(mode="json") == ast.literal_eval(record["formatter"])
     assert (submission.model.repo, submission.stress.timeout) == (record["model_repo"], 20)

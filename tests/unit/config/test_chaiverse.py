@@ -44,6 +44,7 @@ def test_a_record_resolves_to_exactly_its_settings(resolve, name, form):
     assert submission.generation.model_dump(mode="json") == record["generation_params"] | {
         "repetition_penalty": 1,
         "overflow": "cut",
+        "window_step": 0,
     }
     assert submission.formatter.model_dump(mode="json") == record["formatter"]
     assert (submission.model.repo, submission.developer_uid) == (record["model_repo"], "someone")

@@ -40,6 +40,7 @@ def test_the_preset_has_chaiverses_values():
         "max_output_tokens": 64,
         "repetition_penalty": 1.0,
         "overflow": "cut",
+        "window_step": 0,
     }
 
 
@@ -54,7 +55,12 @@ def test_the_preset_keeps_what_a_file_sets_as_the_default_of_release_0_2_did(wri
 
 def test_a_repo_alone_gets_the_production_defaults():
     found = submission("model.repo=org/model")
-    assert found.generation.model_dump(exclude_none=True) == {"stopping_words": (), "best_of": 1, "overflow": "refuse"}
+    assert found.generation.model_dump(exclude_none=True) == {
+        "stopping_words": (),
+        "best_of": 1,
+        "overflow": "refuse",
+        "window_step": 0.3,
+    }
     assert (found.cluster.name, found.quantization.mode, found.reward.name) == ("local", "fp8", "default")
     assert (found.stress.requests, found.stress.timeout, found.formatter.templates) == (30, 300, {})
 
@@ -198,6 +204,7 @@ def test_a_bad_override_gets_its_cause_and_fix(override, message):
         ("stress:\n  _target_: os.system\n", 5, "could run code"),
         ("display_name: !!python/object/apply:os.getcwd []\n", 4, "is not allowed"),
         ("defaults:\n  - override /quantisation: fp8\n", 5, "Did you mean quantization?"),
+        ("defaults: [{override /stress: conversations}]\nstress:\n  turns: 0\n", 6, "stress.turns"),
         ("x: " + "[" * 30 + "]" * 30, 4, "too deeply nested"),
         (
             "a: &a [1,1,1,1,1,1,1,1,1]\n"

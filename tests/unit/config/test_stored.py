@@ -50,7 +50,7 @@ def test_any_key_that_is_missing_gets_the_default_of_its_option(option):
         whole["cluster"]["gpu"]["products"] = []
         whole["cluster"] |= {"restricted": False, "disruption_budget": False}
         whole["cluster"]["network_policy"] = {"enabled": False, "allow": []}
-    whole["generation"] |= {"repetition_penalty": 1.0, "overflow": "cut"}  # and so do these
+    whole["generation"] |= {"repetition_penalty": 1.0, "overflow": "cut", "window_step": 0.0}  # and so do these
     if "topics" in whole["safety"]:
         whole["safety"]["topics"] = {}
     for path in set(paths(whole)) - HAS_NO_PLAIN_DEFAULT:
