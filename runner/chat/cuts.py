@@ -12,6 +12,7 @@ Cuts = tuple[Callable[[int], Conversation], Sequence[int]]
 """The function makes ever deeper cuts by number. The sequence has about how many bytes each leaves."""
 BYTES_A_TOKEN = 4  # as in English
 LONGEST_TOKEN = 32  # characters, on average over a whole window
+_MOST_HALVINGS = 4
 
 
 class History:
@@ -20,16 +21,19 @@ class History:
         self.ends = [0, *accumulate(turn.bytes for turn in conversation.chat_history)]
         """So many bytes come before each turn."""
         self._besides = conversation.model_copy(update={"prompt": "", "chat_history": ()}).characters
+        self._made = {} if conversation.prompt else {0: conversation}
+        """A cut that is asked for again is the same object, so that it is rendered once."""
 
     def length_from(self, start: int) -> int:
         return self._besides + self.ends[-1] - self.ends[start]
 
     def from_turn(self, start: int) -> Conversation:
-        conversation, turns = self._conversation, self._conversation.chat_history
-        if not start and not conversation.prompt:
-            return conversation
-        instructions = [turn for turn in turns[:start] if turn.is_instruction] if self._keeps_instructions else []
-        return conversation.model_copy(update={"prompt": "", "chat_history": (*instructions, *turns[start:])})
+        if start not in self._made:
+            turns = self._conversation.chat_history
+            instructions = [turn for turn in turns[:start] if turn.is_instruction] if self._keeps_instructions else []
+            kept = {"prompt": "", "chat_history": (*instructions, *turns[start:])}
+            self._made[start] = self._conversation.model_copy(update=kept)
+        return self._made[start]
 
     def cuts(self, starts: Sequence[int], reach: float) -> Cuts:
         """The prompt goes first. What is far outside the window is left out, so the work does not grow with it."""
@@ -50,24 +54,29 @@ def in_steps(
 ) -> Conversation | None:
     """Drops history up to one of some marks, which are counted from its start and so stay where they are as it grows.
 
-    They are counted in bytes, so that nothing outside the window is tokenized. Where bytes are dense in tokens, the
-    marks move closer. Returns None if none of them fits and leaves less than two steps of the window unused.
+    They are counted in bytes, so that nothing outside the window is tokenized. A step may be too long: the bytes are
+    dense in tokens, or the system prompt or the newest message leave little room. The marks then move closer. Returns
+    None if none of them fits and keeps as much of the history's room as two steps would.
     """
     if not step:
         return None
     history, roles = History(conversation, keeps_instructions), map(conversation.role_of, conversation.chat_history)
     spoken = [(place, role) for place, role in enumerate(roles) if role != "system"]
     exchanges = [0, *(place for (_, before), (place, role) in pairwise(spoken) if role == "user" != before)]
-    for bytes_a_token in (BYTES_A_TOKEN, 2, 1):
-        spacing, ends = max(window * step * bytes_a_token, 1), history.ends
+    for halvings in range(_MOST_HALVINGS + 1):
+        spacing, ends = max(window * step * BYTES_A_TOKEN / 2**halvings, 1), history.ends
         marks = [
             0,
             *(place for before, place in pairwise(exchanges) if ends[place] // spacing > ends[before] // spacing),
         ]
         if history.length_from(marks[-1]) <= window * LONGEST_TOKEN:
             kept, fits = least_cut(history.cuts(marks, window * LONGEST_TOKEN), size, window)
-            if fits and (kept is conversation or size(kept) >= window * (1 - 2 * step)):
+            if fits and kept is conversation:
                 return kept
+            if fits:
+                least = size(history.from_turn(exchanges[-1]))
+                if size(kept) - least >= (window - least) * (1 - step) ** 2:
+                    return kept
     return None
 
 

@@ -70,7 +70,25 @@ def test_a_stepped_input_fits_and_has_the_system_prompt_and_the_newest_turn(form
     kept = [text in stepped.text for _, text in turns[1:]]
     assert kept == sorted(kept), "the oldest go first"
     assert stepped.was_cut == least.was_cut == (not all(kept))
-    assert stepped == least or len(stepped.token_ids) >= tokens * (1 - 2 * step)
+    assert stepped == least or len(stepped.token_ids) >= tokens * (1 - step) ** 2
+    assert ("(Well?)" in stepped.text) == ("(Well?)" in least.text)
+
+
+@pytest.mark.parametrize("cuts", [False, True])
+@pytest.mark.parametrize("step", [STEP, 0.5])
+def test_a_long_newest_message_keeps_the_one_that_it_refers_to(of_words, cuts, step):
+    stepping = of_words.with_window(Window(WINDOW, WINDOW, cuts, step=step))
+    for earlier in range(40):
+        said = [*[" lamp" * 10] * 2 * earlier, "(first)" + " river" * 400, "Got it.", " stone" * 400]
+        messages = [{"role": ("user", "assistant")[place % 2], "content": text} for place, text in enumerate(said)]
+        assert "(first)" in stepping.format(Conversation.from_messages(messages)).text
+
+
+def test_beside_a_long_system_prompt_the_steps_are_shares_of_what_is_left(of_words):
+    stepping = of_words.with_window(Window(WINDOW, WINDOW, False, step=STEP))
+    inputs = [stepping.format(each.model_copy(update={"memory": " the" * 750})) for each in turn_by_turn(40, length=6)]
+    assert min(len(each.token_ids) for each in inputs) > 750 + (WINDOW - 750) * (1 - STEP) ** 2
+    assert cached_share([each.token_ids[750:] for each in inputs]) > 0.5
 
 
 @pytest.mark.parametrize("cuts", [False, True])
@@ -88,7 +106,7 @@ def test_most_of_an_input_is_the_start_of_the_last_one(of_words, cuts, earlier):
 def test_text_with_many_tokens_to_a_letter_loses_no_more_history(formatter):
     stepping = formatter.with_window(Window(WINDOW, WINDOW, False, step=STEP))
     inputs = [stepping.format(conversation).token_ids for conversation in turn_by_turn(40, "語言模型", 3)]
-    assert min(map(len, inputs)) >= WINDOW * (1 - 2 * STEP)
+    assert min(map(len, inputs)) >= WINDOW * (1 - STEP) ** 2
     assert cached_share(inputs) > 0.7
 
 
