@@ -97,7 +97,7 @@ class _Conductor:
         try:
             play(share, record)
         except ModelyardError as error:
-            environment.runner.send_message("result", Update(error=error.cause).model_dump_json())
+            environment.runner.send_message("result", Update(error=error.cause, fix=error.fix).model_dump_json())
 
     def _conduct(self) -> None:
         environment, options = self._environment, self._environment.parsed_options
@@ -118,7 +118,9 @@ class _Conductor:
             result = analyse(test.stress, history)
             passed = result.passed
             self._tell(Update(finished=True), full_report(result))
-        except (Failure, ModelyardError) as error:
+        except ModelyardError as error:
+            self._tell(Update(error=error.cause, fix=error.fix))
+        except Failure as error:
             self._tell(Update(error=str(error)))
         environment.process_exit_code = 0 if passed else 1
         gevent.spawn(environment.runner.quit if options.headless else environment.runner.stop)
@@ -169,7 +171,7 @@ class _Conductor:
                 self._tell(Update(stopped_for=seconds))
                 raise Failure(f"Locust was stopped for {seconds:.0f} s, so its figures are void.")
             if update.error:
-                raise Failure(update.error)
+                raise ModelyardError(update.error, update.fix)
             samples += update.samples
             self._tell(update)
         return samples

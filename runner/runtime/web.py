@@ -26,4 +26,5 @@ async def while_connected(request: Request, work: Awaitable[T]) -> T:
 
 def describe_invalid(error: RequestValidationError) -> str:
     problem = error.errors()[0]
-    return f"{'.'.join(map(str, problem['loc'][1:])) or 'body'}: {problem['msg']}"
+    place = ".".join(str(part) for part in problem["loc"][1:] if "[" not in str(part))  # less the kinds of a union
+    return f"{place or 'body'}: {problem['msg']}"

@@ -66,7 +66,7 @@ def run_profile(url: str, stress: Stress, target: Target, on_update: Callable[[M
             if seconds := update.stopped_for or watcher.look():
                 raise VoidTest(seconds)
             if update.error:
-                raise ModelyardError(update.error, "Check the URL, and that the server is OpenAI-compatible.")
+                raise ModelyardError(update.error, update.fix)
             if update.finished:
                 return measured
             if update.warning:

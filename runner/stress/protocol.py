@@ -58,6 +58,7 @@ class Update(BaseModel):
     samples: list[Sample] = []
     warning: str | None = None
     error: str | None = None
+    fix: str = "Check the URL, and that the server is OpenAI-compatible."
     finished: bool = False
     stopped_for: float | None = None
     """The seconds for which Locust itself was stopped."""

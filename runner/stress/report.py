@@ -71,7 +71,7 @@ def _conversations(figures: ConversationFigures) -> Iterator[str]:
     if figures.users is None:
         yield "capacity: no number of users met the objectives"
         return
-    for_each = f", {figures.users_per_gpu:.3g} for each GPU" if figures.users_per_gpu else ""
+    for_each = f", {round(figures.users_per_gpu, 1):g} for each GPU" if figures.users_per_gpu else ""
     limit = f" ({', '.join(figures.limited_by)} fails at {figures.fails_at})" if figures.fails_at else ""
     yield f"capacity: {counted(figures.users, 'user')}{for_each}{limit}"
 
