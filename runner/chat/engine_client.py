@@ -3,7 +3,6 @@
 import asyncio
 import json
 import math
-import time
 from collections.abc import AsyncGenerator, AsyncIterator, Mapping
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, nullcontext
 from typing import Any
@@ -13,7 +12,7 @@ import aiohttp
 from runner.agent.settings import ASKS_AGAIN, STILL_LOADING
 from runner.chat.replicas import Replicas
 from runner.chat.reply import Counted, Deadline
-from runner.chat.reply_errors import CutShort, ReplyError
+from runner.chat.reply_errors import BadEngineRequest, CutShort, ReplyError
 from runner.chat.tools import Json
 from runner.clusters.cluster import Endpoint, Unreachable
 from runner.clusters.connect import endpoint_of
@@ -29,13 +28,6 @@ _LONGEST_EVENT = 2**26  # one may echo a whole prompt, with the likeliest tokens
 _ABOUT_THE_REQUEST = (400, 413, 422, 429)
 _HAS_DIED = "EngineCore encountered an issue"  # vLLM's answer to all that was open then
 _NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
-
-
-class BadEngineRequest(ModelyardError):
-    """One of our engines refused a request. That is our fault, unless it holds a part of the client's as it came."""
-
-    def as_the_clients_fault(self, param: str | None = None) -> ReplyError:
-        return ReplyError(422, self.cause, "Correct the request.", param=param)
 
 
 class _NotReached(Unreachable):
@@ -65,9 +57,11 @@ class EngineClient:
                     raise Unreachable(error.cause, error.fix) from None
             return self._endpoint
 
-    async def post(self, route: str, body: Json, routing_key: str | None = None) -> Json:
+    async def post(
+        self, route: str, body: Json, routing_key: str | None = None, deadline: Deadline | None = None
+    ) -> Json:
         """Requests with the same `routing_key` go to the same replica."""
-        async with self._open(route, body, routing_key, Deadline(None)) as response:
+        async with self._open(route, body, routing_key, deadline or Deadline(None)) as response:
             return await self._whole(response)
 
     async def choices(
@@ -99,7 +93,7 @@ class EngineClient:
                         details = usage.get("prompt_tokens_details") or {}
                         counted.tokens_cached = int(details.get("cached_tokens") or 0)
                 for choice in event["choices"]:
-                    has_replied, counted.first_token_at = True, counted.first_token_at or time.perf_counter()
+                    has_replied = True
                     deadline.extend()
                     yield choice
         if not has_replied:
@@ -146,13 +140,13 @@ class EngineClient:
                     has_finished = False
                     break
         if not (has_finished and self._service.remote):  # not every other server sends the last line
-            raise CutShort(502, f"The stream from {self._service.name} broke off.", _LOGS)
+            raise CutShort(f"The stream from {self._service.name} broke off.", _LOGS)
 
     def _refuse_a_cut_reply(self, answer: Json) -> None:
         """vLLM answers HTTP 200 for a request that it aborts as it stops, with the text that it had so far."""
         for choice in answer.get("choices") or ():
             if isinstance(choice, dict) and choice.get("finish_reason") in ("abort", "error"):
-                raise CutShort(502, f"{self._service.name} stopped before the reply was finished.", _LOGS)
+                raise CutShort(f"{self._service.name} stopped before the reply was finished.", _LOGS)
 
     @asynccontextmanager
     async def _open(
@@ -161,18 +155,21 @@ class EngineClient:
         """A replica that the request never got to is passed over. After the last, the service's own URL is asked."""
         while True:
             try:
-                async with await self._replica(routing_key) as url, self._ask(url, route, body, deadline) as response:
+                async with (
+                    await self._replica(routing_key, deadline) as url,
+                    self._ask(url, route, body, deadline) as response,
+                ):
                     yield response
                 return
             except _NotReached:
                 if url is None:
                     raise
 
-    async def _replica(self, routing_key: str | None) -> AbstractAsyncContextManager[str | None]:
+    async def _replica(self, routing_key: str | None, deadline: Deadline) -> AbstractAsyncContextManager[str | None]:
         if routing_key is None or not self._service.cluster.runs_pods:
             return nullcontext()
         self._replicas = self._replicas or Replicas.of(self._service, (await self.connect()).url)
-        return self._replicas.serving(routing_key)
+        return self._replicas.serving(routing_key, deadline)
 
     @asynccontextmanager
     async def _ask(
@@ -276,6 +273,6 @@ def _refusal(
     if isinstance(answer, dict) and answer.get("kind") == "Status" and (status != 403 or replica):
         return _NotReached(cause, _LOGS)
     if reason.startswith(_HAS_DIED):
-        return CutShort(502, cause, _LOGS)
+        return CutShort(cause, _LOGS)
     kind = Unreachable if status in (502, 503) else BadEngineRequest if status == 400 else ModelyardError
     return kind(cause, _LOGS)

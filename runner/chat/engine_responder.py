@@ -158,11 +158,9 @@ class EngineResponder(Responder):
             candidates = await self._candidates(draft, {"stop": []})
         answer.seconds["generation"] = time.perf_counter() - started
         spoken = list({each.text: each for each in candidates if each.text}.values()) or candidates[:1]
-        scores = await self._scores(conversation, spoken, answer)
+        scores = await self._scores(conversation, spoken, draft)
         ranked = sorted(zip(spoken, scores, strict=True), key=lambda pair: -(pair[1] or 0))
         answer.seconds["reward"] = time.perf_counter() - started - answer.seconds["generation"]
-        if draft.generation.candidates > 1:  # nothing could have gone out before now
-            answer.first_token_at = time.perf_counter()
         best = ranked[0][0]
         answer.text, answer.ran_out, answer.has_reasoned = best.text, best.ran_out, best.has_reasoned
         answer.logprobs, answer.candidates = best.logprobs, [(candidate.text, score) for candidate, score in ranked]
@@ -170,7 +168,8 @@ class EngineResponder(Responder):
             yield answer.text
 
     async def _candidates(self, draft: Draft, changes: Json) -> list[Candidate]:
-        choices = await joined(draft.choices(changes, stream=draft.options.is_timed))
+        is_timed = draft.options.is_timed and draft.generation.candidates == 1  # several are not streamed
+        choices = await joined(_timed(draft, changes) if is_timed else draft.choices(changes, stream=False))
         words = draft.generation.stopping_words
         candidates = read_candidates({"choices": choices}, words, draft.form, draft.options.logprobs)
         if not any(candidate.text for candidate in candidates):
@@ -178,15 +177,26 @@ class EngineResponder(Responder):
             draft.answer.may_be_empty = self._has_text_but_for_the_request(draft.options, draft.form, written)
         return candidates
 
-    async def _scores(self, conversation: Conversation, spoken: list[Candidate], answer: Answer) -> list[float | None]:
+    async def _scores(self, conversation: Conversation, spoken: list[Candidate], draft: Draft) -> list[float | None]:
         if self._reward is None:
             return [candidate.mean_logprob for candidate in spoken]
         model, engine = self._reward
         plain = _without_reasoning(conversation.without_tools(), self._formatter.reply_form)
-        replies, key = [candidate.text for candidate in spoken], conversation.routing_key
+        replies = [candidate.text for candidate in spoken]
         asked = await asyncio.to_thread(model.request, plain.after(self._formatter.system_prompt), replies)
-        answer.reward_input = asked.context
-        return [*read_scores(await engine.post(asked.route, asked.body, key))] if len(spoken) > 1 else [None]
+        draft.answer.reward_input = asked.context
+        if len(spoken) == 1:
+            return [None]
+        return [*read_scores(await engine.post(asked.route, asked.body, draft.routing_key, draft.deadline))]
+
+
+async def _timed(draft: Draft, changes: Json) -> AsyncGenerator[Json, None]:
+    answer, trimmer = draft.answer, Trimmer(draft.generation.stopping_words, draft.form)
+    async with aclosing(draft.choices(changes, stream=True)) as choices:
+        async for choice in choices:
+            if answer.first_token_at is None and trimmer.add(choice["text"]):
+                answer.first_token_at = time.perf_counter()
+            yield choice
 
 
 def _without_reasoning(conversation: Conversation, form: ReplyForm) -> Conversation:

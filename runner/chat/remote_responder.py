@@ -67,8 +67,10 @@ class RemoteResponder(Responder):
                 text = said.get("content") or ""
                 if not trimmer.written.strip():  # a line break before the reply must not end it
                     text, trimmer.written = _BLANK_LINES.sub("", trimmer.written + text), ""
-                if (piece := trimmer.add(text)) and options.stream:
-                    yield piece
+                if piece := trimmer.add(text):
+                    answer.first_token_at = answer.first_token_at or time.perf_counter()
+                    if options.stream:
+                        yield piece
         if (piece := trimmer.add("", last=True)) and options.stream:
             yield piece
         reading = form.read(trimmer.written, words, is_streamed=options.stream)

@@ -10,7 +10,8 @@ from collections.abc import AsyncIterator, Collection, Mapping
 from contextlib import asynccontextmanager
 from weakref import WeakValueDictionary
 
-from runner.chat.reply_errors import CutShort
+from runner.chat.reply import Deadline
+from runner.chat.reply_errors import BadEngineRequest, CutShort
 from runner.clusters.cluster import Unreachable
 from runner.clusters.connect import replicas_of
 from runner.clusters.service import Service
@@ -47,7 +48,8 @@ class Replicas:
         self._urls: dict[str, str] = {}
         self._seen_at = self._looked_at = -math.inf
         self._looking: asyncio.Task[None] | None = None
-        self._avoided_until: dict[str, float] = {}
+        self._avoided_until: dict[tuple[str, int | None], float] = {}
+        """By URL and conversation, with None for all of them. The first to end comes first."""
 
     @classmethod
     def of(cls, service: Service, its_url: str) -> "Replicas":
@@ -59,8 +61,11 @@ class Replicas:
         return bool(self._urls)
 
     @asynccontextmanager
-    async def serving(self, routing_key: str) -> AsyncIterator[str | None]:
-        """Yields the replica's URL, or None if none is known to answer. The service's own is then the one to ask."""
+    async def serving(self, routing_key: str, deadline: Deadline) -> AsyncIterator[str | None]:
+        """Yields the replica's URL, or None if none is known to answer. The service's own is then the one to ask.
+
+        All conversations avoid one that has gone. Any other failure may be the request's, so only its own does.
+        """
         await self._keep_up()
         if (url := self._choose(routing_key)) is None:
             yield None
@@ -69,7 +74,11 @@ class Replicas:
         try:
             yield url
         except (Unreachable, CutShort):
-            self._avoid(url)
+            self._avoid(url, None)
+            raise
+        except (ModelyardError, asyncio.CancelledError) as error:
+            if deadline.has_passed or not isinstance(error, BadEngineRequest | asyncio.CancelledError):
+                self._avoid(url, hash(routing_key))
             raise
         finally:
             self._open -= Counter([url])
@@ -77,14 +86,19 @@ class Replicas:
     def _choose(self, routing_key: str) -> str | None:
         now = time.monotonic()
         urls = self._urls if now - self._seen_at <= _SECONDS_TRUSTED else {}
-        load = {name: self._open[url] for name, url in urls.items() if now >= self._avoided_until.get(url, 0)}
+        avoided = self._avoided_until
+        while avoided and avoided[oldest := next(iter(avoided))] < now:
+            del avoided[oldest]
+        load = {
+            name: self._open[url]
+            for name, url in urls.items()
+            if (url, None) not in avoided and (url, hash(routing_key)) not in avoided
+        }
         return urls[choose(routing_key, load, load)] if load else None
 
-    def _avoid(self, url: str) -> None:
-        """The cluster takes a moment to notice that a replica has gone."""
-        now = time.monotonic()
-        self._avoided_until = {other: until for other, until in self._avoided_until.items() if until > now}
-        self._avoided_until[url] = now + _SECONDS_AVOIDED
+    def _avoid(self, url: str, conversation: int | None) -> None:
+        """The cluster takes a moment to notice that a replica has failed."""
+        self._avoided_until.setdefault((url, conversation), time.monotonic() + _SECONDS_AVOIDED)
 
     async def _keep_up(self) -> None:
         """Under steady traffic no request waits for the cluster, and an idle service costs it nothing."""

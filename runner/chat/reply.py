@@ -78,8 +78,6 @@ class Counted:
     """Every candidate's tokens count, as each was generated."""
     tokens_cached: int = 0
     """So many of those that were read came from the engine's cache."""
-    first_token_at: float | None = field(default=None, compare=False)
-    """This is when the engine's first text arrived, by `time.perf_counter`."""
 
 
 @dataclass
@@ -100,6 +98,8 @@ class Answer(Counted):
     candidates: list[tuple[str, float | None]] = field(default_factory=list)
     """Each distinct reply with its reward, the best first."""
     seconds: dict[str, float] = field(default_factory=dict)
+    first_token_at: float | None = field(default=None, compare=False)
+    """A stream would have begun then, by `time.perf_counter`. With None, it would have waited for the whole reply."""
     has_reasoned: bool = False
     may_be_empty: bool = False
     """The model did write something, which the request's `stop` or its limit may have left nothing of."""
@@ -135,6 +135,10 @@ class Deadline:
             self._due = asyncio.get_running_loop().time() + self._seconds
             if self._timeout and not self._timeout.expired():
                 self._timeout.reschedule(self._due)
+
+    @property
+    def has_passed(self) -> bool:
+        return bool(self._timeout and self._timeout.expired())
 
     def hold(self, reason: str) -> None:
         """The time for which an engine gets ready does not count, up to a limit of its own."""

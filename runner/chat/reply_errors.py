@@ -19,7 +19,14 @@ class ReplyError(ModelyardError):
         self.status, self.code, self.param, self.retry_after = status, code, param, retry_after
 
 
-class CutShort(ReplyError):
+class BadEngineRequest(ModelyardError):
+    """One of our engines refused a request. That is our fault, unless it holds a part of the client's as it came."""
+
+    def as_the_clients_fault(self, param: str | None = None) -> ReplyError:
+        return ReplyError(422, self.cause, "Correct the request.", param=param)
+
+
+class CutShort(ModelyardError):
     """The engine went away in the middle of a reply."""
 
 

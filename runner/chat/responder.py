@@ -10,9 +10,9 @@ from typing import TypeVar
 
 from runner.chat.completions import joined
 from runner.chat.conversation import Conversation
-from runner.chat.engine_client import BadEngineRequest, EngineClient
+from runner.chat.engine_client import EngineClient
 from runner.chat.reply import Answer, Completion, Deadline, ReplyOptions
-from runner.chat.reply_errors import CutShort
+from runner.chat.reply_errors import BadEngineRequest, CutShort
 from runner.chat.reply_form import ReplyForm
 from runner.chat.tools import Json
 from runner.clusters.cluster import Unreachable
@@ -21,7 +21,7 @@ from runner.config.served import Submission
 from runner.errors import ModelyardError
 
 _MORE_TO_REASON = 2048  # tokens
-_MOST_REPLICAS_TRIED = 3
+_MOST_REPLICAS_TRIED = 2  # it may be this very request that stops them
 _TELLS_PROMPTS_APART = 1000  # characters or tokens
 Part = TypeVar("Part")
 _log = logging.getLogger(__name__)

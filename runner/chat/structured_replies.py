@@ -12,10 +12,10 @@ from dataclasses import dataclass, replace
 
 from runner.chat.call_layouts import CallLayout, CallReader, as_a_call
 from runner.chat.completions import Trimmer, join, token_logprobs
-from runner.chat.engine_client import BadEngineRequest, EngineClient
+from runner.chat.engine_client import EngineClient
 from runner.chat.formatter import InputFormatter
 from runner.chat.reply import Answer, Deadline, ReplyOptions
-from runner.chat.reply_errors import ReplyError
+from runner.chat.reply_errors import BadEngineRequest, ReplyError
 from runner.chat.reply_form import ReplyForm
 from runner.chat.tools import Call, Json, fits, name_of, parameters_of, schema_of_calls, why_it_cannot_be_enforced
 from runner.config.served import Generation

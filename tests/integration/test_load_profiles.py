@@ -9,6 +9,8 @@ from contextlib import suppress
 import httpx2
 import pytest
 
+from runner.config.compose import compose
+from runner.dashboard.server import running_gateway
 from runner.registry.registry import Registry
 from testbed.entered import enter
 from testbed.minio import free_port
@@ -62,6 +64,18 @@ def test_users_each_go_on_with_one_conversation(modelyard, server, tiny_model, m
     assert 0.1 <= min(figures["first_token_by_turn"]) < found["percentiles"]["5"] - 0.1
     assert figures["cached_share"] == pytest.approx(4 / sum(figures["input_tokens_by_turn"]), rel=0.3)
     assert sum(any(len(one) < len(other) and one == other[: len(one)] for other in inputs) for one in inputs) == 9
+
+
+def test_the_first_token_is_the_first_that_a_stream_would_show(server, tiny_model):
+    def streamed_for(reply):
+        server.reply, body = lambda _: reply, {"bot_name": "Ada", "chat_history": [{"sender": "You", "message": "Hi"}]}
+        answer = httpx2.post(f"{url}/models/{name}/chat?timed=true", json=body, trust_env=False, timeout=60)
+        return answer.raise_for_status().json()["timing"]["seconds_after_first_token"]
+
+    server.seconds, registry = 2, Registry.open()
+    name = enter(registry, "chat", tiny_model, server.url)
+    with running_gateway(registry, compose([]).config) as url:
+        assert streamed_for(f"<think> {'hm ' * 20}</think> Hello") < streamed_for(f"{'hm ' * 20}Hello") / 4
 
 
 def test_a_server_behind_tls(modelyard, tmp_path):

@@ -40,7 +40,7 @@ def site(tiny_model, tmp_path, monkeypatch):
     with ExitStack() as stack:
         pods = stack.enter_context(listing_pods(tmp_path, registry.id))
         monkeypatch.setenv("KUBECONFIG", str(pods.kubeconfig))
-        name = enter(registry, "chat", tiny_model, None, *OVERRIDES, replicas=2)
+        name = enter(registry, "chat", tiny_model, None, *OVERRIDES, "cluster.request_timeout=5", replicas=2)
         url = stack.enter_context(running_gateway(registry, compose([]).config, Tokens()))
         client = stack.enter_context(httpx2.Client(base_url=url, trust_env=False, timeout=60))
         yield SimpleNamespace(add=add, ask=ask, pods=pods, client=client, name=name)
@@ -109,3 +109,17 @@ def test_with_no_replica_to_reach_the_service_is_asked_on_a_new_connection_each_
     site.pods.ready |= {f"walled off {number}": new_address() for number in range(5)}
     assert [site.ask(user).status_code for user in range(3)] == [200] * 3
     assert len(server.connections) == 3
+
+
+@pytest.mark.parametrize(("fault", "status"), [({"status": 500}, 502), ({"seconds": 60}, 504)], ids=["fails", "hangs"])
+def test_a_conversation_leaves_a_replica_that_failed_it_and_the_others_stay(site, fault, status):
+    site.add("well")
+    sick = site.add("sick")
+
+    def goes_to_it(user):
+        sick.bodies.clear()
+        return text_of(site.ask(user)) and sick.bodies
+
+    first, second, *_ = filter(goes_to_it, range(12))
+    vars(sick).update(fault)
+    assert [site.ask(user).status_code for user in (first, first, second, second)] == [status, 200, status, 200]
