@@ -30,6 +30,10 @@ _HAS_DIED = "EngineCore encountered an issue"  # vLLM's answer to all that was o
 _NO_CONNECTION = (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError)
 
 
+class _BrokeOff(ReplyError, CutShort):
+    """Any client is told of it."""
+
+
 class _NotReached(Unreachable):
     """No connection was made, or the API server's proxy answered in the engine's place."""
 
@@ -140,7 +144,7 @@ class EngineClient:
                     has_finished = False
                     break
         if not (has_finished and self._service.remote):  # not every other server sends the last line
-            raise CutShort(f"The stream from {self._service.name} broke off.", _LOGS)
+            raise _BrokeOff(502, f"The stream from {self._service.name} broke off.", _LOGS)
 
     def _refuse_a_cut_reply(self, answer: Json) -> None:
         """vLLM answers HTTP 200 for a request that it aborts as it stops, with the text that it had so far."""
