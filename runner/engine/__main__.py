@@ -38,6 +38,7 @@ def _parse() -> argparse.Namespace:
         "--middleware", action="append", default=[], help="an ASGI class to put before the routes, as MODULE.NAME"
     )
     parser.add_argument("--language-model-only", action="store_true", help="taken, and always so")
+    parser.add_argument("--enable-prompt-tokens-details", action="store_true", help="taken; there is no cache")
     parser.add_argument("--shutdown-timeout", type=int, default=1, help="seconds for open requests after SIGTERM")
     parser.add_argument("--host", default="127.0.0.1")
     parser.add_argument("--port", type=int, default=8000)
