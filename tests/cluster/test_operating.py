@@ -83,7 +83,9 @@ def test_a_rolling_restart_of_two_replicas_fails_no_request(site):
     eventually(lambda: len(ready()) == 2)
     old, served, done = ready(), Counter(), threading.Event()
     (deployment,) = site.admin.all("apps/v1", "Deployment")
-    restart = {key: deployment[key] for key in ("apiVersion", "kind")} | {
+    restart = {
+        "apiVersion": "apps/v1",
+        "kind": "Deployment",
         "metadata": {"name": deployment["metadata"]["name"]},
         "spec": {"template": {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": "now"}}}},
     }
