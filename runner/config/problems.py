@@ -87,14 +87,14 @@ def _nearest_key(path: KeyPath, known: list[KeyPath]) -> str:
 
 def key_path(problem: ErrorDetails, tree: Any) -> KeyPath:
     """Returns Pydantic's location, less the tags of unions and the positions in lists."""
-    path, tags = [], list[object]()
+    path, tag = [], None
     for part in problem["loc"]:
-        if part in tags:  # it may also be the name of a key, as `recipe` and `conversations` are
-            tags = []
+        if part == tag and not isinstance(tree.get(part), dict):  # `conversations` is a profile and one of its keys
+            tag = None
         elif isinstance(tree, dict) and part in tree:
             path.append(str(part))
             tree = tree[part]
-            tags = [tree.get("mode"), tree.get("profile")] if isinstance(tree, dict) else []
+            tag = tree.get("profile") if isinstance(tree, dict) else None
     if problem["type"] == "missing":
         path.append(str(problem["loc"][-1]))
     return tuple(path)

@@ -9,6 +9,7 @@ from runner.config.compose import Composer
 from runner.config.config import Config
 from runner.config.folders import GROUPS, Folders
 from runner.config.lenient import read_leniently
+from runner.config.problems import key_path
 from runner.errors import DamagedRecord
 from runner.runtime.home import built_in
 
@@ -74,3 +75,9 @@ def test_the_cluster_inside_a_stored_job_is_filled_in_too():
 def test_what_no_default_can_mend_is_named(damage):
     with pytest.raises(DamagedRecord, match=rf"the config of x cannot be read \({next(iter(damage))}"):
         read_leniently(Config, stored() | damage, "the config of x")
+
+
+def test_a_results_section_that_has_its_profiles_name_is_named():
+    problem = {"type": "float_type", "loc": ("stress", "capacity", "rate")}
+    stress = {"profile": "capacity", "rate": 1, "capacity": {"rate": "fast"}}
+    assert key_path(problem, {"stress": stress}) == problem["loc"]
