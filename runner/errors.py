@@ -56,6 +56,11 @@ def suggest(typed: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(options[:30])}." if options else "There are none yet: `init` writes examples."
 
 
+def place_of(location: Iterable[object]) -> str:
+    """Writes out Pydantic's location of a problem, less its names for the kinds of a union."""
+    return ".".join(str(part) for part in location if "[" not in str(part))
+
+
 def first_line(error: BaseException) -> str:
     """A library's error, short enough to quote."""
     lines = str(error).strip().splitlines()

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from runner.chat.conversation import Conversation
 from runner.chat.conversation_forms import COLUMNS, Row, are_turns, is_a_turn, read_row
-from runner.errors import InputError
+from runner.errors import InputError, place_of
 from runner.rows import rows_in
 
 MOST_CHARACTERS = 100_000_000
@@ -93,7 +93,7 @@ def at_row(where: str) -> Iterator[None]:
         yield
     except ValidationError as error:
         problem = error.errors()[0]
-        place = ".".join(str(part) for part in problem["loc"] if "[" not in str(part))
+        place = place_of(problem["loc"])
         cause = problem["msg"].removeprefix("Value error, ")
         raise InputError(": ".join(filter(None, [where, place, cause])) + ".", _FIX) from None
     except ValueError as error:

@@ -7,6 +7,8 @@ from typing import TypeVar
 from fastapi import HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 
+from runner.errors import place_of
+
 T = TypeVar("T")
 
 
@@ -26,5 +28,4 @@ async def while_connected(request: Request, work: Awaitable[T]) -> T:
 
 def describe_invalid(error: RequestValidationError) -> str:
     problem = error.errors()[0]
-    place = ".".join(str(part) for part in problem["loc"][1:] if "[" not in str(part))  # less the kinds of a union
-    return f"{place or 'body'}: {problem['msg']}"
+    return f"{place_of(problem['loc'][1:]) or 'body'}: {problem['msg']}"
