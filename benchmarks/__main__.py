@@ -25,6 +25,8 @@ NAMES = (
     "scale",
     "sharing",
     "race",
+    "live",
+    "log",
     "search",
 )
 

@@ -122,8 +122,8 @@ async def _client() -> AsyncIterator[Any]:
         yield ask
 
 
-async def _compare(ways: dict[str, Way], engine: Slots) -> list[Target]:
-    """The ways take turns, since a machine's speed drifts."""
+async def time_in_turns(ways: dict[str, Way], engine: Slots) -> tuple[dict[str, float], dict[str, float]]:
+    """Returns each one's median milliseconds and requests a second. They take turns, as a machine's speed drifts."""
     bodies = {label: _bodies(way) for label, way in ways.items()}
     times: dict[str, list[float]] = {label: [] for label in ways}
     rates: dict[str, list[float]] = {label: [] for label in ways}
@@ -143,8 +143,12 @@ async def _compare(ways: dict[str, Way], engine: Slots) -> list[Target]:
                 answered = await asyncio.gather(*[keep_asking(label, started + SECONDS) for _ in range(CLIENTS)])
                 rates[label].append(sum(answered) / (time.perf_counter() - started))
                 engine.bodies.clear()
-    added = {label: median(times[label]) - median(times["the test server"]) for label in ways}
-    rate = {label: median(rates[label]) for label in ways}
+    return {label: median(times[label]) for label in ways}, {label: median(rates[label]) for label in ways}
+
+
+async def _compare(ways: dict[str, Way], engine: Slots) -> list[Target]:
+    times, rate = await time_in_turns(ways, engine)
+    added = {label: times[label] - times["the test server"] for label in ways}
     for label in ways:
         print(f"{label:<34} adds {added[label]:6.2f} ms {rate[label]:7.0f} requests a second", flush=True)
     return [

@@ -66,7 +66,7 @@ race:             # `race=true` is short for race.enabled=true
 webhook:
   runs: false  # true: post each run's end, with its verdict, to MODELYARD_WEBHOOK_URL
 
-# `serve`, `reconcile` and `leaderboard` read the next three. Set a site's values in its cluster file.
+# `serve`, `reconcile` and `leaderboard` read the next four. Set a site's values in its cluster file.
 gateway:
   url: null                  # the team's gateway, for a run's load test; null: the run starts its own
   max_running: 512           # requests for one submission that are at its engine
@@ -76,6 +76,11 @@ gateway:
   max_body_bytes: 1000000
   replicas: 2                # this and the next are for `plan --gateway`
   secret: modelyard-gateway  # MODELYARD_DATABASE_URL, and MODELYARD_ADMIN_TOKEN, _CHAT_TOKEN and _METRICS_TOKEN
+
+replies:
+  keep: 30d                    # how long the reply log keeps a request's facts; null: nothing is logged
+  keep_texts: null             # such as 7d: also its conversation, input and candidates; true: as long as the facts
+  feedback_rate: 30000/minute  # that one replica takes from one app
 
 arena:
   anchor: null               # the model that is rated exactly anchor_rating; null: the mean is

@@ -32,6 +32,14 @@ def seconds(written: str) -> int:
     return int(written[:-1]) * {"s": 1, "m": 60, "h": 3600, "d": 86400}[written[-1]]
 
 
+def rate(written: str) -> tuple[int, int]:
+    """Returns 60 and 3600 for 60/hour."""
+    periods = {"second": 1, "minute": 60, "hour": 3600, "day": 86400}
+    if not (match := re.fullmatch(rf"([1-9][0-9]{{0,8}})/({'|'.join(periods)})", written)):
+        raise ValueError(f"{written[:40]!r} is not a rate. Write it like 60/minute, or with second, hour or day")
+    return int(match[1]), periods[match[2]]
+
+
 def in_words(written: str) -> str:
     """Returns "30 days" for 30d."""
     count, unit = int(written[:-1]), {"s": "second", "m": "minute", "h": "hour", "d": "day"}[written[-1]]

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from runner.api.apps import create_key, keys, revoke_key
     from runner.api.checking import check, doctor, preview
     from runner.api.configs import import_record, init, select, site_settings
     from runner.api.looking import (
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from runner.api.running import redeploy, resubmit, run
     from runner.api.stopping import TornDown, deactivate, teardown
     from runner.api.testing import chat, evaluate, safety, score_texts, stress, stress_server
+    from runner.api.traffic import export_replies, forget_replies, live, replies, reply
     from runner.api.uploading import upload
     from runner.api.voting import (
         VoteImport,
@@ -54,6 +56,7 @@ if TYPE_CHECKING:
     from runner.registry.registry import Registry
     from runner.registry.submissions import Line
     from runner.results.engines import SiteUsage
+    from runner.results.live import AppKey, Live, LoggedReply
     from runner.results.race import Race
     from runner.results.record import Record
     from runner.results.review import Review
@@ -63,9 +66,12 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Alias",
+    "AppKey",
     "InputError",
     "LeaseLost",
     "Line",
+    "Live",
+    "LoggedReply",
     "ModelyardError",
     "OnProgress",
     "Progress",
@@ -83,19 +89,24 @@ __all__ = [
     "aliases",
     "chat",
     "check",
+    "create_key",
     "deactivate",
     "doctor",
     "engine_logs",
     "evaluate",
+    "export_replies",
     "export_votes",
+    "forget_replies",
     "forget_texts",
     "gc",
     "ids",
     "import_record",
     "import_votes",
     "init",
+    "keys",
     "leaderboard",
     "listing",
+    "live",
     "logs",
     "manage",
     "manifests",
@@ -107,8 +118,11 @@ __all__ = [
     "redeploy",
     "remove_imports",
     "remove_voter",
+    "replies",
+    "reply",
     "report",
     "resubmit",
+    "revoke_key",
     "run",
     "safety",
     "score_texts",

@@ -1,12 +1,13 @@
 """Reads the arguments that several of the API's functions share."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from os import PathLike
 from pathlib import Path
 
 from runner import units
 from runner.errors import InputError
+from runner.runtime.clock import now
 
 Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 Ids = str | Iterable[str]
@@ -46,3 +47,13 @@ def age_of(given: object) -> timedelta:
     if not isinstance(given, str) or not units.is_duration(given):
         raise InputError(f"{given!r} is not an age.", "Write it like 12h or 7d.")
     return timedelta(seconds=min(units.seconds(given), 10**10))
+
+
+def time_of(given: str | datetime | timedelta) -> datetime:
+    """Takes an age, or a time. One with no zone is in this machine's."""
+    if isinstance(given, timedelta) or (isinstance(given, str) and units.is_duration(given)):
+        return now() - age_of(given)
+    try:
+        return (given if isinstance(given, datetime) else datetime.fromisoformat(given.strip())).astimezone()
+    except (ValueError, OverflowError):
+        raise InputError(f"{given!r} is not a time.", "Write it like 2027-01-31T14:30, or as an age like 2h.") from None

@@ -18,6 +18,8 @@ from runner.config.site import Site
 from runner.converge.manager import tend_the_site
 from runner.errors import InputError, ModelyardError
 from runner.experiments.races import announce_late, judge_races
+from runner.live.tables import open_the_log
+from runner.live.writing import drop_expired
 from runner.operations.gc import StoredArtifact, collect_garbage
 from runner.operations.jobs import advance_jobs
 from runner.operations.retention import drop_what_is_old
@@ -143,6 +145,8 @@ def one_pass(
             tell(action if dry_run or action.action == "skip" else _recorded(action, registry))
         if site.manager.retention and not dry_run:
             drop_what_is_old(registry, site.manager.retention, say)
+        if not dry_run and (log := open_the_log(registry.database)):
+            drop_expired(log, site.manager.interval)
         return actions
     return None
 

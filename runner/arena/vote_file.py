@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from runner.chat.conversation import Conversation
+from runner.chat.training_prompt import as_a_prompt
 from runner.errors import InputError
 from runner.registry.registry import Registry
 from runner.registry.tables import BattleRow, BattleTextRow, Json
@@ -204,7 +205,7 @@ def vote_rows(registry: Registry) -> Iterator[Json]:
 def preference_pairs(registry: Registry, left_out: Counter[str]) -> Iterator[Json]:
     """Yields TRL's conversational preference rows with an explicit prompt, and counts why any battle gives none."""
     for battle, texts in registry.battle_texts.voted_on():
-        prompt = _messages(Conversation.model_validate(texts.conversation).without_tools())
+        prompt = as_a_prompt(Conversation.model_validate(texts.conversation).without_tools())
         if reason := _why_it_teaches_nothing(battle, texts, prompt):
             left_out[reason] += 1
             continue
@@ -224,21 +225,6 @@ def _vote_row(name: str, time: datetime, cast: Cast, source: str) -> Json:
     (left, right, score), voter = cast
     cells = (name, time.isoformat(timespec="seconds"), left, right, _WINNERS[score], source, voter)
     return dict(zip(EXPORTED_COLUMNS, cells, strict=True))
-
-
-def _messages(conversation: Conversation) -> list[Json]:
-    """The persona and the example conversation are the system message, as they are for a model's chat template."""
-    persona = "\n\n".join(part for part in (conversation.memory, conversation.prompt) if part.strip())
-    turns: list[Json] = [
-        {"role": conversation.role_of(turn), "content": turn.message} for turn in conversation.chat_history
-    ]
-    if closing := conversation.without_closing_instructions()[1]:
-        # TRL takes no prompt that ends on a system message, so the instructions are the user's.
-        del turns[-len(closing) :]
-        said = turns.pop()["content"] if turns and turns[-1]["role"] == "user" else ""
-        if text := "\n\n".join(filter(None, [said, *(turn.message for turn in closing)])):
-            turns.append({"role": "user", "content": text})
-    return [{"role": "system", "content": persona}, *turns] if persona else turns
 
 
 def _why_it_teaches_nothing(battle: BattleRow, texts: BattleTextRow, prompt: list[Json]) -> str | None:

@@ -142,9 +142,13 @@ class Conversation(BaseModel):
         return dict(cls.from_messages(row.messages, **names)) | {"prompt": row.example, "tools": row.tools}
 
     @property
+    def names_its_user(self) -> bool:
+        return self.user_name.lower() not in ("you", "user")
+
+    @property
     def speaker(self) -> str:
         """Tells users apart: by name, or by how the conversation opens if they all have the same."""
-        if self.user_name.lower() not in ("you", "user"):
+        if self.names_its_user:
             return self.user_name
         opening = next((turn.message for turn in self.chat_history if self.role_of(turn) == "user"), "")
         return "\n".join([self.bot_name, self.memory, opening])

@@ -22,12 +22,18 @@ _VOTES = """actions:
                     for TRL's DPO and reward trainers
   forget            delete battles' texts, by --user or --older-than; their
                     votes still count"""
+_REPLIES = """actions:
+  show ID        one reply, by its id or by its request's X-Request-Id
+  list           the newest, by time, user, app, alias or model
+  export [FILE]  write rows for TRL's trainers, to a .jsonl or .parquet file
+  forget         delete replies, by --user or --older-than"""
 TASKS = {
     "Set up": ("init", "doctor", "check", "import"),
     "Deploy": ("plan", "run", "upload"),
     "See what is there": ("status", "logs", "report"),
     "Try and measure": ("chat", "preview", "evaluate", "stress", "safety"),
     "Serve users and count their votes": ("serve", "leaderboard", "votes", "reconcile"),
+    "Learn from live traffic": ("live", "replies", "keys"),
     "Retire and bring back": ("deactivate", "redeploy", "resubmit", "teardown"),
     "Look after the store": ("verify", "gc"),
 }
@@ -189,6 +195,42 @@ def _votes(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--older-than", type=_duration, metavar="AGE", help="forget: such as 7d")
 
 
+def _live(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("alias", metavar="ALIAS")
+    parser.add_argument("--control", metavar="MEMBER", help="its name or id; default: the one with the largest share")
+
+
+def _replies(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = _REPLIES
+    parser.add_argument("action", choices=["show", "list", "export", "forget"])
+    parser.add_argument("what", nargs="?", metavar="ID|FILE")
+    parser.add_argument("--since", metavar="TIME", help="such as 2h, or 2027-01-31T14:30")
+    parser.add_argument("--until", metavar="TIME")
+    parser.add_argument(
+        "--user", metavar="NAME", help="list, forget: as the app sent it, or the hash that `show` gives"
+    )
+    parser.add_argument("--app", metavar="NAME", help="a key's name, chat-token or admin-token")
+    parser.add_argument("--alias")
+    parser.add_argument("--model", metavar="ID", help="the submission that answered")
+    parser.add_argument("--request-id", metavar="ID", help="list: the request's X-Request-Id")
+    parser.add_argument("--limit", type=int, metavar="N", help="list: default 50")
+    parser.add_argument("--format", choices=["pairs", "kto", "messages"], help="export: for DPO, KTO or SFT")
+    parser.add_argument("--output", "-o", metavar="FILE", help="export: the same as FILE")
+    parser.add_argument("--score", metavar="NAME", help="export: only replies with this score, which alone labels them")
+    parser.add_argument("--min-score", type=float, metavar="X", help="export: a reply is good from this value")
+    parser.add_argument(
+        "--held-out", type=float, metavar="SHARE", help="export: such as 0.1 of users, to a second file"
+    )
+    parser.add_argument("--older-than", type=_duration, metavar="AGE", help="forget: such as 7d")
+
+
+def _keys(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("action", choices=["create", "list", "revoke"])
+    parser.add_argument("name", nargs="?", metavar="NAME", help="the app's")
+    parser.add_argument("--alias", action="append", help="create: it may ask only these; give it once for each")
+    parser.add_argument("--rate", help="create: such as 60/minute, on all gateways together")
+
+
 def _deactivate(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("ids", metavar="ID", nargs="*", help="the submissions' ids")
     parser.add_argument("--owner", help="all of this developer_uid's")
@@ -253,6 +295,9 @@ VERBS = {
     "reconcile": Verb("Make one pass of the deployment manager.", _reconcile, "managing.reconcile"),
     "leaderboard": Verb("Print the ratings.", _leaderboard, "voting.leaderboard"),
     "votes": Verb("Import and export votes, take an import back, or delete battles' texts.", _votes, "voting.votes"),
+    "live": Verb("Say what real traffic shows of each member of an alias.", _live, "traffic.live"),
+    "replies": Verb("Search the reply log, export it for training, or erase a user.", _replies, "traffic.replies"),
+    "keys": Verb("Create, list and revoke the keys of apps.", _keys, "traffic.keys"),
     "resubmit": Verb("Run a submission again as its next version.", _id, "running.run_stored"),
     "deactivate": Verb("Stop serving submissions, by id, owner or age.", _deactivate, "managing.deactivate"),
     "redeploy": Verb("Bring an inactive submission back, with its votes.", _id, "running.run_stored"),

@@ -47,6 +47,7 @@ class Fleet:
     moved_from: str = ""
     own_overrides: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """Those of each variant's entry, by the variant's name."""
+    commit: str | None = field(default=None, compare=False)
 
 
 def read_sweep(folders: Folders, name: str) -> Entry:
@@ -75,7 +76,8 @@ def read_fleet(folders: Folders, typed: str) -> Fleet:
     lines = {alias: file.where("aliases", alias) for alias in aliases}
     weights = {alias: _weights(alias, given, lines[alias]) for alias, given in aliases.items()}
     sources, moved_from = sources_of(file.path.parent), str(file.values.get("moved_from") or "")
-    return Fleet(folders.option("fleet", typed), entries, weights, lines, read, sources, moved_from)
+    name, commit = folders.option("fleet", typed), _commit_of(file.path.parent.parent)
+    return Fleet(name, entries, weights, lines, read, sources, moved_from, commit=commit)
 
 
 def _entry(given: Any, shared: list[str], where: str) -> Entry:
@@ -159,6 +161,13 @@ def sources_of(folder: Path) -> tuple[str, ...]:
     repository = _NOT_THE_REPOSITORY.sub("", origin).replace(":", "/")
     inside = _git(folder, "rev-parse", "--show-prefix").rstrip("/")
     return f"{repository if repository.startswith('/') else repository.lower()}/{inside}", str(folder)
+
+
+def _commit_of(folder: Path) -> str | None:
+    """It ends in -dirty, as in `git describe`, if the config in this folder differs from the commit's."""
+    commit = _git(folder, "rev-parse", "--verify", "--quiet", "HEAD")
+    changes = commit and _git(folder, "--no-optional-locks", "status", "--porcelain", "--ignored", "*.yaml", "*.yml")
+    return commit + "-dirty" * bool(changes) or None
 
 
 def _git(folder: Path, *arguments: str) -> str:

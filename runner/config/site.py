@@ -1,9 +1,9 @@
 """The sections that a site sets once, for all of its submissions."""
 
 from collections.abc import Collection
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from runner import units
 from runner.config.cluster import ClusterConfig, Name
@@ -52,6 +52,27 @@ class ArenaSettings(Strict):
     texts_mb_per_hour: Annotated[Positive, NotIdentity()] = 10
 
 
+def _a_rate(written: str) -> str:
+    units.rate(written)
+    return written
+
+
+class ReplySettings(Strict):
+    keep: Annotated[TimeToKeep | None, BeforeValidator(_on_or_off, json_schema_input_type=str | bool | None)]
+    keep_texts: TimeToKeep | bool | None
+    feedback_rate: Annotated[str, AfterValidator(_a_rate)]
+
+    @model_validator(mode="after")
+    def _texts_go_with_their_replies(self) -> Self:
+        if self.texts_kept_for and not (self.keep and units.seconds(self.texts_kept_for) <= units.seconds(self.keep)):
+            raise ValueError("cannot keep texts for longer than their replies. Raise replies.keep.")
+        return self
+
+    @property
+    def texts_kept_for(self) -> str | None:
+        return self.keep if self.keep_texts is True else self.keep_texts or None
+
+
 class WebhookSettings(Strict):
     runs: Annotated[bool, NotIdentity()]
 
@@ -93,6 +114,7 @@ class Site(Strict):
     storage: Storage
     hub: HubSettings
     gateway: GatewaySettings
+    replies: Annotated[ReplySettings, NotIdentity()]
     arena: ArenaSettings
     manager: ManagerSettings
     webhook: WebhookSettings

@@ -115,14 +115,14 @@ def _move_alias(change: MoveAlias, observed: Observed, run: Run) -> None:
     weights = weights_by_id(change.weights, observed, {})
     if change.at_once:
         run.claim_the_fleet()
-    run.registry.fleets.set_aliases(run.wanted.name, {change.subject: weights}, run.intent.version)
+    run.set_alias(change.subject, weights)
     if change.at_once:
         run.say(f"alias {change.subject} moved at once, as its members are running: {_shares(weights, run)}")
 
 
 @apply.register
 def _remove_alias(change: RemoveAlias, observed: Observed, run: Run) -> None:
-    run.registry.fleets.set_aliases(run.wanted.name, {change.subject: None}, run.intent.version)
+    run.set_alias(change.subject, None)
     run.say(f"alias {change.subject}: removed")
 
 

@@ -1,6 +1,6 @@
 """What one command works with, and what it has done so far."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -64,6 +64,10 @@ class Run:
         if self.intent.fleet and self.intent.version:
             self.registry.fleets.record_source(self.intent.fleet)
             self.registry.fleets.begin_applying(self.wanted.name, *self.intent.version)
+
+    def set_alias(self, alias: str, weights: Mapping[str, float] | None) -> None:
+        commit = self.intent.fleet.commit if self.intent.fleet else None
+        self.registry.fleets.set_aliases(self.wanted.name, {alias: weights}, self.intent.version, commit)
 
     def join(self, name: str, submission_id: str) -> None:
         fleet = self.intent.fleet

@@ -60,6 +60,7 @@ from runner.results.review import (
     Totals,
 )
 from runner.results.traffic import AliasChange, ShareChange
+from runner.serving.live import read_live
 from runner.serving.routing import percentages, routed_members
 from runner.sizing.gpus import GpuPlan
 
@@ -294,6 +295,11 @@ class _Preview:
         observed, wanted = self.observed, self._intent.wanted
         verdicts = {one.subject: one for one in reversed(self.changes) if isinstance(one, AliasVerdict)}
         states = {name: (one.status, one.health) for name, one in observed.submissions.items()}
+        live = {
+            one.alias: one
+            for one in ([] if self.is_assumed else read_live(self._registry, verdicts))
+            if sum(bool(member.users) for member in one.members) > 1
+        }
         for alias, verdict in verdicts.items():
             before = routed_members(observed.aliases[alias].weights, states) if alias in observed.aliases else {}
             active = {
@@ -319,6 +325,7 @@ class _Preview:
                 before_from="base" if self.is_assumed else "registry",
                 members=shares,
                 replacements=list(replacements(self._registry, shares)),
+                live=live.get(alias),
                 warnings=[*unread, *verdict.warnings],
             )
 

@@ -21,7 +21,9 @@ ItsStatus = Annotated[str | None, Depends(_status_of_the_model)]
 
 
 @router.get("/ui/chat", dependencies=ANYONE)
-async def playground(dispatcher: Dispatch, model: str = "", caller: Caller = None, status: ItsStatus = None) -> str:
+async def playground(
+    request: Request, dispatcher: Dispatch, model: str = "", caller: Caller = None, status: ItsStatus = None
+) -> str:
     """If the model that was asked for cannot answer, the page says so and chooses no other."""
     serving = await dispatcher.directory.serving(fresh=bool(model))
     aliases, refusal = serving.aliases_that_answer(), None
@@ -30,7 +32,9 @@ async def playground(dispatcher: Dispatch, model: str = "", caller: Caller = Non
     elif model and model not in aliases and model not in serving.rows:
         refusal = f"{model} is {status}, so it cannot answer." if status else f"There is no model {model[:80]!r}."
     names = {name: row.config.get("display_name") if caller == "admin" else None for name, row in serving.rows.items()}
-    return render("chat", aliases=aliases, submissions=names, chosen=model, refusal=refusal)
+    kept_for = request.app.state.site.replies.texts_kept_for
+    kept_for = kept_for and units.in_words(kept_for)
+    return render("chat", aliases=aliases, submissions=names, chosen=model, refusal=refusal, kept_for=kept_for)
 
 
 @router.get("/ui/vote", dependencies=ANYONE)

@@ -14,12 +14,20 @@ MARKER = re.compile(
 _LOOP = re.compile(r"(.{1,40}?)\1{4,}", re.DOTALL)
 _REPEATED_SENTENCE = re.compile(r"(\S.{15,200}?)(?:\s*\1){2,}", re.DOTALL)
 _SHORTEST_LOOP = 16  # "hahahahaha" is a reply
-_EXAMINED = 2000
+EXAMINED = 2000
 
 
 def is_mostly_a_loop(text: str) -> bool:
+    if not _LOOP.search(text, 0, len(text) // 4 + 5 * 40):  # one has to start in the first quarter
+        return False
     looped = sum(len(match[0]) for match in _LOOP.finditer(text))
     return looped >= max(_SHORTEST_LOOP, 0.75 * len(text))
+
+
+def _repeats_a_sentence(text: str) -> bool:
+    """The pattern is slow, so it is tried only where the next few words come three times."""
+    likely = (place for place in range(0, len(text), 5) if text.count(text[place : place + 12], place) >= 3)
+    return any(_REPEATED_SENTENCE.match(text, start) for place in likely for start in range(place - 4, place + 1))
 
 
 def shares_of_flags(items: Sequence[Item]) -> dict[str, float] | None:
@@ -28,11 +36,11 @@ def shares_of_flags(items: Sequence[Item]) -> dict[str, float] | None:
 
 
 def flags_of(reply: str, ran_out: bool, user_name: str) -> list[str]:
-    text = reply.strip()[:_EXAMINED]
+    text = reply.strip()[:EXAMINED]
     as_the_user = rf"(?:^|[\n.!?*\"#]\s*)(?:{re.escape(user_name)}|User|USER|Human):\s"
     found = (
         not text,
-        is_mostly_a_loop(text) or _REPEATED_SENTENCE.search(text),
+        is_mostly_a_loop(text) or _repeats_a_sentence(text),
         ran_out,
         re.search(as_the_user, text),
         MARKER.search(text),

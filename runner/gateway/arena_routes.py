@@ -26,7 +26,8 @@ from runner.registry.battle_texts import Texts
 from runner.registry.registry import Registry
 from runner.reports.races import read_races
 from runner.runtime.web import while_connected
-from runner.serving.access import Caller, chatter
+from runner.serving.access import Caller, chatter, key_of
+from runner.serving.allowances import Allowances
 from runner.serving.chat_routes import Asked
 from runner.serving.directory import Serving
 from runner.serving.dispatch import Dispatch
@@ -73,6 +74,8 @@ async def battle(
     """
     registry: Registry = request.app.state.registry
     failed_at: dict[str, float] = request.app.state.failed_in_a_battle
+    allowances: Allowances = request.app.state.recorder.allowances
+    allowances.admit(key_of(request), model or asked.model)
 
     async def answer(name: str) -> Answer:
         try:
@@ -100,6 +103,8 @@ async def battle(
         finally:
             for task in sides:
                 task.cancel()
+    for side in (left, right):
+        allowances.count_tokens(key_of(request), side.tokens_read, side.tokens_written)
     arena, texts = request.app.state.site.arena, None
     if arena.keep_texts:
         duration, hourly_bytes = timedelta(seconds=units.seconds(arena.keep_texts)), arena.texts_mb_per_hour * 1e6

@@ -1,8 +1,6 @@
 """OpenAI's routes."""
 
 import json
-import secrets
-import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from contextlib import aclosing
 from typing import Any
@@ -16,21 +14,22 @@ from runner.errors import ModelyardError
 from runner.gateway.openai_request import ChatRequest, CompletionRequest
 from runner.registry.tables import Json
 from runner.runtime.web import while_connected
-from runner.serving.access import chatter
+from runner.serving.access import chatter, key_of
+from runner.serving.allowances import may_ask
 from runner.serving.dispatch import Dispatch, Part
+from runner.serving.recording import Exchange, Recorded
 from runner.serving.refusals import Refused, openai_problem, status_of, words_for
 
 NOT_APPLIED = "Modelyard-Not-Applied"
 _MOST_NAMED, _LONGEST_NAME = 50, 40  # a proxy may refuse more than 4 KB of headers
-_TELLS_PROMPTS_APART = 200  # characters or tokens, for a request that names no user
 _OPENING: Json = {"role": "assistant", "content": ""}
 _MAY_STREAM: dict[int | str, Json] = {200: {"content": {"text/event-stream": {}}}}
 router = APIRouter(prefix="/v1", dependencies=[Depends(chatter)], tags=["OpenAI"])
 
 
 @router.get("/models")
-async def models(dispatcher: Dispatch) -> Json:
-    """The aliases that have a deployed member, and the deployed submissions."""
+async def models(request: Request, dispatcher: Dispatch) -> Json:
+    """The aliases that have a deployed member, and the deployed submissions. A key is shown those that it may ask."""
     serving = await dispatcher.directory.serving()
     created = dict.fromkeys(serving.aliases_that_answer(), 0) | {
         name: int(row.created.timestamp()) for name, row in serving.rows.items()
@@ -38,22 +37,24 @@ async def models(dispatcher: Dispatch) -> Json:
     return {
         "object": "list",
         "data": [
-            {"id": name, "object": "model", "created": at, "owned_by": "modelyard"} for name, at in created.items()
+            {"id": name, "object": "model", "created": at, "owned_by": "modelyard"}
+            for name, at in created.items()
+            if may_ask(key_of(request), name)
         ],
     }
 
 
 @router.get("/models/{model}")
-async def model(model: str, dispatcher: Dispatch) -> Json:
+async def model(model: str, request: Request, dispatcher: Dispatch) -> Json:
     """One of them."""
-    for listed in (await models(dispatcher))["data"]:
+    for listed in (await models(request, dispatcher))["data"]:
         if listed["id"] == model:
             return dict(listed)
     raise Refused(404, f"There is no deployed submission or alias {model[:80]!r}.", "model_not_found", "model")
 
 
 @router.post("/chat/completions", responses=_MAY_STREAM)
-async def chat_completions(body: ChatRequest, request: Request, dispatcher: Dispatch) -> Any:
+async def chat_completions(body: ChatRequest, request: Request, dispatcher: Dispatch, exchange: Recorded) -> Any:
     """Answers a conversation, in words, calls of `tools` or JSON. The reply's `model` is the submission that served it.
 
     The response header Modelyard-Not-Applied names each field of the request that had no effect. Sampling that the
@@ -61,31 +62,37 @@ async def chat_completions(body: ChatRequest, request: Request, dispatcher: Disp
     With best_of or `n` above 1, or with `logprobs`, a stream's text comes in one piece.
     """
     options, conversation = body.options(request.app.state.site.gateway.request_sampling), body.conversation()
-    user, head = body.sender or conversation.speaker, _head("chatcmpl")
+    user = exchange.begin(body.model, body.sender, conversation, options.stream)
+    head, course = _head(exchange), exchange.course
     if options.stream:
-        pieces = dispatcher.pieces(body.model, user, lambda one, due: one.reply(conversation, options, due), True)
+        pieces = dispatcher.pieces(
+            body.model, user, lambda one, due: one.reply(conversation, options, due), True, course=course
+        )
         first = await while_connected(request, anext(pieces))  # until then, a failure can have its own status
         head |= {"object": "chat.completion.chunk", "model": first[0]}
         events = _events(request, head, first[1], pieces, _chat_deltas, body.wants_usage, [_delta(_OPENING)])
         return StreamingResponse(events, headers=_naming(body.not_applied(options)), media_type="text/event-stream")
-    name, answer = await while_connected(request, dispatcher.answer(body.model, user, conversation, options))
+    answering = dispatcher.answer(body.model, user, conversation, options, course=course)
+    name, answer = await while_connected(request, answering)
     choices = [_choice(index, reply) for index, reply in enumerate((answer, *answer.others))]
     completion = head | {"object": "chat.completion", "model": name, "choices": choices, "usage": _usage(answer)}
     return JSONResponse(completion, headers=_naming(body.not_applied(options)))
 
 
 @router.post("/completions", responses=_MAY_STREAM)
-async def completions(body: CompletionRequest, request: Request, dispatcher: Dispatch) -> Any:
+async def completions(body: CompletionRequest, request: Request, dispatcher: Dispatch, exchange: Recorded) -> Any:
     """Continues a plain text, or scores one with `echo` and `logprobs`.
 
     The model reads the prompt as it is, with no chat template and no system prompt. No stopping word of the
     submission's applies, and no reward.
     """
     options = body.options(request.app.state.site.gateway.request_sampling)
-    asked, user = body.for_an_engine(options), body.sender or str(body.prompt[0][:_TELLS_PROMPTS_APART])
-    pieces = dispatcher.pieces(body.model, user, lambda one, due: one.complete(asked, options, due), options.stream)
+    asked, user = body.for_an_engine(options), exchange.begin(body.model, body.sender, body.prompt, options.stream)
+    pieces = dispatcher.pieces(
+        body.model, user, lambda one, due: one.complete(asked, options, due), options.stream, course=exchange.course
+    )
     name, first = await while_connected(request, anext(pieces))
-    head, headers = _head("cmpl") | {"object": "text_completion", "model": name}, _naming(body.not_applied(options))
+    head, headers = _head(exchange) | {"object": "text_completion", "model": name}, _naming(body.not_applied(options))
     if options.stream:
         events = _events(request, head, first, pieces, _text_deltas, body.wants_usage)
         return StreamingResponse(events, headers=headers, media_type="text/event-stream")
@@ -96,8 +103,8 @@ async def completions(body: CompletionRequest, request: Request, dispatcher: Dis
     )
 
 
-def _head(kind: str) -> Json:
-    return {"id": f"{kind}-{secrets.token_hex(12)}", "created": int(time.time())}
+def _head(exchange: Exchange) -> Json:
+    return {"id": exchange.id, "created": int(exchange.time.timestamp())}
 
 
 def _naming(fields: list[str]) -> dict[str, str]:

@@ -10,7 +10,7 @@ from runner.planning.plan import Plan
 _IN_THE_FINGERPRINT = {"model", "quantization", "generation", "formatter", "reward"}
 LABELS = {"developer_uid", "display_name", "ranking_group", "pinned", "ttl"}
 """These change nothing of how a submission is served or tested."""
-_NOT_ABOUT_ONE_SUBMISSION = {"batch", "race", "search", "webhook", "gateway", "arena", "manager"}
+_NOT_ABOUT_ONE_SUBMISSION = {"batch", "race", "search", "webhook", "gateway", "replies", "arena", "manager"}
 _MAY_DIFFER = _IN_THE_FINGERPRINT | LABELS | _NOT_ABOUT_ONE_SUBMISSION
 _MOST_KEYS_NAMED = 3
 

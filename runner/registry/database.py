@@ -45,6 +45,10 @@ _TAKE_TURN_ON_POSTGRES = text(
     "UPDATE registry SET id = id "
     "RETURNING txid_current(), set_config('idle_in_transaction_session_timeout', '30s', true)"
 )
+_TAKE_THE_LOGS_TURN_ON_POSTGRES = text(
+    "SELECT txid_current(), pg_advisory_xact_lock(1836016742), "
+    "set_config('idle_in_transaction_session_timeout', '30s', true)"
+)
 _ALEMBIC = threading.Lock()  # it keeps its context in globals
 _log = logging.getLogger(__name__)
 
@@ -80,7 +84,7 @@ class Database:
         """With `create` off, a SQLite file that is not there reads as empty, and is not made."""
         self.shown = url.set(query={}).render_as_string(hide_password=True)
         self.is_shared = url.get_backend_name() != "sqlite"
-        self._url, self._engine = url, connect(url, self.shown, create)
+        self.url, self._engine = url, connect(url, self.shown, create)
         self._failing_since: float | None = None
         self._seconds_for_an_outage = SECONDS_FOR_A_FIRST_ANSWER  # a wrong address should not take minutes to fail
         self.id = self.with_retries(self._open)
@@ -92,15 +96,16 @@ class Database:
             yield session
 
     @contextmanager
-    def write(self, fenced: bool = True) -> Iterator[Session]:
+    def write(self, fenced: bool = True, of_the_log: bool = False) -> Iterator[Session]:
         """Writers take turns, so what one reads stays true until it commits.
 
         It raises LeaseLost, and changes nothing, unless the caller still has every lease that it took.
+        On PostgreSQL, writers of the reply log take turns only with each other.
         """
         if fenced:
             stop_if_lease_lost()
         with self.read() as session:
-            transaction = self._take_turn(session)
+            transaction = self._take_turn(session, of_the_log)
             if fenced:
                 self.renew_held_leases(session)
             yield session
@@ -114,7 +119,7 @@ class Database:
 
     def with_room_to_write(self) -> AbstractContextManager[None]:
         """Lets the block write even if the disk is full."""
-        return nullcontext() if self.is_shared else spending_the_reserve(Path(self._url.database or ""))
+        return nullcontext() if self.is_shared else spending_the_reserve(Path(self.url.database or ""))
 
     def with_retries(self, work: Callable[[], T]) -> T:
         """Runs a transaction again while the server is away or the file is locked."""
@@ -146,10 +151,12 @@ class Database:
             self._migrate(connection)
             return connection.scalars(select(RegistryRow.id)).one()
 
-    def _take_turn(self, session: Session) -> int | None:
+    def _take_turn(self, session: Session, of_the_log: bool) -> int | None:
         """Returns PostgreSQL's number for the transaction."""
         if self._engine.dialect.name == "postgresql":
-            return int(session.execute(_TAKE_TURN_ON_POSTGRES).one()[0])
+            return int(
+                session.execute(_TAKE_THE_LOGS_TURN_ON_POSTGRES if of_the_log else _TAKE_TURN_ON_POSTGRES).one()[0]
+            )
         session.connection().exec_driver_sql("BEGIN IMMEDIATE")
         return None
 
@@ -204,7 +211,7 @@ class Database:
         except DBAPIError as error:
             if "malformed JSON" in str(error.orig):
                 raise self._damaged_cell() from None
-            raise explain(error, self._url, self.shown) from error
+            raise explain(error, self.url, self.shown) from error
 
     def _damaged_cell(self) -> DamagedRecord:
         """Only SQLite lets a JSON column hold something else."""

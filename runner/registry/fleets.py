@@ -11,10 +11,11 @@ from sqlalchemy.orm import Session
 from runner.errors import InputError
 from runner.registry.database import Database, database_time, reads, writes
 from runner.registry.statuses import Conflict, expect_status
-from runner.registry.tables import AliasRow, FleetRow, FleetSourceRow, MemberRow, SubmissionRow
+from runner.registry.tables import AliasMoveRow, AliasRow, FleetRow, FleetSourceRow, MemberRow, SubmissionRow
 from runner.results.record import is_stopped
 from runner.results.traffic import leader_of
 from runner.runtime.clock import now
+from runner.runtime.processes import who
 
 if TYPE_CHECKING:  # it imports Hydra, which `status` need not wait for
     from runner.config.fleet import Fleet
@@ -112,13 +113,27 @@ class Fleets:
 
     @writes
     def set_aliases(
-        self, session: Session, fleet: str, aliases: Mapping[str, Weights | None], version: Version | None = None
+        self,
+        session: Session,
+        fleet: str,
+        aliases: Mapping[str, Weights | None],
+        version: Version | None = None,
+        commit: str | None = None,
     ) -> None:
         """None removes an alias. The fleet's others stay as they are."""
         if version:
             _require_newest(session, fleet, version, "moves no alias")
         for name, weights in aliases.items():
+            known = session.get(AliasRow, name)
+            if (known and known.weights) != weights:
+                move = {"time": database_time(session), "by": who(), "commit": commit, "weights": dict(weights or {})}
+                session.add(AliasMoveRow(alias=name, **move))
             _point(session, fleet, name, weights)
+
+    @reads
+    def moves(self, session: Session, alias: str) -> list[AliasMoveRow]:
+        """Returns the newest first."""
+        return list(session.scalars(select(AliasMoveRow).filter_by(alias=alias).order_by(AliasMoveRow.number.desc())))
 
 
 def _require_source(session: Session, fleet: "Fleet") -> None:

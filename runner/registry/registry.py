@@ -1,3 +1,4 @@
+from runner.registry.apps import Apps
 from runner.registry.battle_texts import BattleTexts
 from runner.registry.browsing import Browsing
 from runner.registry.database import Database, configured_url
@@ -42,6 +43,7 @@ class Registry:
         self.races = Races(database)
         self.searches = Searches(database)
         self.sessions = Sessions(database)
+        self.apps = Apps(database)
         self.leases = Leases(database)
 
     @classmethod

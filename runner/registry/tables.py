@@ -1,9 +1,9 @@
-"""The schema. A change here needs a migration in migrations/versions."""
+"""The schema, apart from the reply log's in live/tables.py. A change here needs a migration in migrations/versions."""
 
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, BigInteger, DateTime, Dialect, ForeignKey, MetaData, String, TypeDecorator, true
+from sqlalchemy import JSON, BigInteger, DateTime, Dialect, Double, ForeignKey, MetaData, String, TypeDecorator, true
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from runner.runtime.clock import now
@@ -220,6 +220,17 @@ class AliasRow(Base):
     """The weight of each target, by its submission id."""
 
 
+class AliasMoveRow(Base):
+    __tablename__ = "alias_moves"
+    number: Mapped[int] = mapped_column(primary_key=True)
+    alias: Mapped[str] = mapped_column(index=True)
+    time: Mapped[datetime]
+    by: Mapped[str]
+    commit: Mapped[str | None]
+    weights: Mapped[Json]
+    """With none, the alias was removed."""
+
+
 class JobRow(Base):
     __tablename__ = "jobs"
     name: Mapped[str] = mapped_column(primary_key=True)
@@ -373,6 +384,38 @@ class TokenMarkRow(Base):
     __tablename__ = "token_marks"
     role: Mapped[str] = mapped_column(primary_key=True)
     mark: Mapped[str]
+
+
+class AppKeyRow(Base):
+    __tablename__ = "app_keys"
+    digest: Mapped[str] = mapped_column(primary_key=True)
+    app: Mapped[str]
+    aliases: Mapped[list[str]] = mapped_column(JSON)
+    """With none, it may ask any alias or submission."""
+    rate: Mapped[str | None]
+    created: Mapped[datetime] = mapped_column(default=now)
+    revoked: Mapped[datetime | None]
+    last_used: Mapped[datetime | None]
+    requests: Mapped[int] = mapped_column(BigInteger, default=0)
+    refused: Mapped[int] = mapped_column(BigInteger, default=0)
+    input_tokens: Mapped[int] = mapped_column(BigInteger, default=0)
+    output_tokens: Mapped[int] = mapped_column(BigInteger, default=0)
+    spent_until: Mapped[float] = mapped_column(Double, default=0)
+    """At its rate, its requests so far would have lasted until this Unix time."""
+
+
+class ScoreNameRow(Base):
+    __tablename__ = "score_names"
+    app: Mapped[str] = mapped_column(primary_key=True)
+    name: Mapped[str] = mapped_column(primary_key=True)
+    expires: Mapped[datetime]
+
+
+class HashKeyRow(Base):
+    """The reply log's hashes and ids are made with this."""
+
+    __tablename__ = "hash_keys"
+    key: Mapped[str] = mapped_column(primary_key=True)
 
 
 class LeaseRow(Base):

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from runner import units
+from runner.reports.live import live_lines, live_markdown
 from runner.reports.text import markdown, markdown_table, plain_table, shown, wrapped
 from runner.reports.traffic import percent_text
 from runner.results.review import (
@@ -216,6 +217,7 @@ def traffic_text(aliases: Sequence[AliasChange], width: int | None) -> list[str]
         for replacement in alias.replacements:
             opening, findings = _evidence(replacement)
             lines += [wrapped(opening, width, "  "), *(wrapped(finding, width, "  - ") for finding in findings)]
+        lines += live_lines(alias.live, width) if alias.live else []
         lines += [wrapped(shown(warning), width, "  warning: ") for warning in alias.warnings]
         paragraphs.append("\n".join(lines))
     return paragraphs + [wrapped(remark, width) for remark in _about_the_shares(aliases)]
@@ -231,6 +233,7 @@ def traffic_markdown(aliases: Sequence[AliasChange]) -> list[str]:
         for replacement in alias.replacements:
             opening, findings = _evidence(replacement)
             paragraphs.append("\n".join([markdown(opening), *(f"- {markdown(finding)}" for finding in findings)]))
+        paragraphs += live_markdown(alias.live) if alias.live else []
         paragraphs += [f"Warning: {markdown(warning)}" for warning in alias.warnings]
     return paragraphs + _about_the_shares(aliases)
 

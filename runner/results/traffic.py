@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from typing import Literal
 
+from runner.results.live import Live
 from runner.results.result import Figures
 
 
@@ -88,6 +89,8 @@ class AliasChange(Figures):
     """The shares before are the live ones, or the base commit's if the registry does not know the fleet."""
     members: list[ShareChange]
     replacements: list[Replacement]
+    live: Live | None = None
+    """What real traffic says of the members that it has now, if two or more have had users."""
     warnings: list[str]
 
 

@@ -167,6 +167,13 @@ def listen(port: int, host: str = "127.0.0.1") -> socket.socket:
     return listener
 
 
+def who() -> str:
+    """Names the person behind this command: whoever started the workflow on GitHub, or else the account."""
+    if actor := os.environ.get("GITHUB_TRIGGERING_ACTOR") or os.environ.get("GITHUB_ACTOR"):
+        return f"{actor} on GitHub"
+    return f"{psutil.Process().username()}@{socket.gethostname()}"
+
+
 def cores() -> int:
     """Returns how many cores this process may use, within a container's CPU limit."""
     given = os.environ.get("MODELYARD_CORES", "")

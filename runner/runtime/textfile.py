@@ -44,16 +44,23 @@ def open_text(path: Path) -> Iterator[TextIO]:
 
 
 def save(path: Path, text: str) -> Path:
-    """A plain file is replaced whole or not at all. A link or a device, such as /dev/stdout, is written through."""
+    with replacing(path) as target:
+        target.write_text(text, encoding="utf-8", errors="replace")
+    return path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yields where to write. A plain file is replaced whole or not at all. A link or a device is written through."""
     partial = path.parent / (f".{path.name}.{uuid.uuid4().hex[:8]}")
     try:
         if path.is_symlink() or (path.exists() and not path.is_file()):
-            path.write_text(text, encoding="utf-8", errors="replace")
-            return path
+            yield path
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
         partial.touch(path.stat().st_mode if path.exists() else 0o666)
-        partial.write_text(text, encoding="utf-8", errors="replace")
-        return partial.replace(path)
+        yield partial
+        partial.replace(path)
     except OSError as error:
         raise ModelyardError(
             f"Cannot write {path}: {error.strerror}.", "Check the folder and its free space."

@@ -18,6 +18,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from runner import units
 from runner.errors import InputError
+from runner.registry.apps import KEY_PREFIX, digest_of
+from runner.registry.tables import AppKeyRow
 from runner.serving.refusals import refusal
 
 Role = Literal["chat", "admin", "metrics"]
@@ -84,10 +86,14 @@ def is_loopback(host: str | None) -> bool:
 async def role(
     request: Request, bearer: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
 ) -> Role | None:
-    """Returns None for the metrics' token, which is good for nothing else."""
+    """Returns None for the metrics' token, which is good for nothing else. An app's key has the chat token's role."""
     tokens: Tokens = request.app.state.tokens
     cookie = request.cookies.get(COOKIE)
-    if bearer or not cookie or not tokens.by_role:
+    found: Role | None
+    if bearer and bearer.credentials.startswith(KEY_PREFIX):
+        request.state.key = await request.app.state.dispatcher.directory.app_key(digest_of(bearer.credentials))
+        request.state.role = found = request.state.key and "chat"
+    elif bearer or not cookie or not tokens.by_role:
         request.state.role = found = tokens.role_of(bearer.credentials if bearer else "")
     else:
         digests = tokens.session_digests(cookie)
@@ -99,11 +105,19 @@ async def role(
 Caller = Annotated[Role | None, Depends(role)]
 
 
+def key_of(request: Request) -> AppKeyRow | None:
+    return getattr(request.state, "key", None)
+
+
+def app_of(request: Request) -> str:
+    key = key_of(request)
+    return key.app if key else f"{request.state.role}-token"
+
+
 async def chatter(caller: Caller) -> None:
     if caller is None:
-        raise HTTPException(
-            401, "This needs a token, as `Authorization: Bearer TOKEN`.", {"WWW-Authenticate": "Bearer"}
-        )
+        cause = "This needs a token, or an app's key that has not been revoked, as `Authorization: Bearer TOKEN`."
+        raise HTTPException(401, cause, {"WWW-Authenticate": "Bearer"})
 
 
 async def administrator(caller: Caller) -> None:

@@ -1,5 +1,6 @@
 """The part of the gateway that answers chat requests. A run needs no more than this for its load test."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
@@ -13,6 +14,9 @@ from runner.registry.registry import Registry
 from runner.serving import chat_routes
 from runner.serving.access import Guard, Tokens, scraper
 from runner.serving.dispatch import Dispatcher
+from runner.serving.listening import SECONDS_TO_CLOSE
+from runner.serving.live_gauges import LiveGauges
+from runner.serving.recording import Recorder, Recording
 from runner.serving.refusals import Problem, explain_failures
 
 _FAILURES: dict[int | str, dict[str, Any]] = {
@@ -29,11 +33,17 @@ def create_chat_app(
     registry: Registry, site: Site, tokens: Tokens, more_routes: Sequence[APIRouter] = (), is_private: bool = False
 ) -> FastAPI:
     dispatcher = Dispatcher(registry, site.gateway, is_private)
+    recorder = Recorder(registry, site.replies, dispatcher, is_private)
+    verdicts = LiveGauges(registry)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        if recorder.queue:
+            recorder.queue.start()
         yield
-        await dispatcher.directory.close()
+        await asyncio.sleep(0.05)  # for the requests that have just been cancelled
+        closing = [asyncio.to_thread(recorder.queue.close, SECONDS_TO_CLOSE)] if recorder.queue else []
+        await asyncio.gather(*closing, recorder.allowances.close(SECONDS_TO_CLOSE), dispatcher.directory.close())
 
     app = FastAPI(
         title="Modelyard",
@@ -45,6 +55,8 @@ def create_chat_app(
     )
     app.state.registry, app.state.site, app.state.tokens, app.state.dispatcher = registry, site, tokens, dispatcher
     app.add_middleware(Guard, tokens=tokens, max_body_bytes=site.gateway.max_body_bytes)
+    app.state.recorder = recorder
+    app.add_middleware(Recording, recorder=recorder)
     explain_failures(app)
     for router in (chat_routes.router, *more_routes):
         app.include_router(router)
@@ -59,6 +71,7 @@ def create_chat_app(
     async def metrics() -> PlainTextResponse:
         """For Prometheus. Needs the metrics token, or the admin token."""
         await dispatcher.directory.serving()
-        return PlainTextResponse(dispatcher.measures.exposition(), media_type="text/plain; version=0.0.4")
+        exposition = dispatcher.measures.exposition() + await verdicts.exposition()
+        return PlainTextResponse(exposition, media_type="text/plain; version=0.0.4")
 
     return app

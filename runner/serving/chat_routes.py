@@ -12,6 +12,7 @@ from runner.chat.reply import ReplyOptions
 from runner.runtime.web import while_connected
 from runner.serving.access import Caller, administrator, chatter
 from runner.serving.dispatch import Dispatch
+from runner.serving.recording import Recorded
 
 Limit = Annotated[int, Field(ge=1)] | None
 router = APIRouter(dependencies=[Depends(chatter)], tags=["chat"])
@@ -71,6 +72,7 @@ class Reply(BaseModel):
     reward_input: str
     model_output: str
     model_name: str
+    reply_id: str
     candidates: list[Ranked] | None = None
     timing: Timing | None = None
 
@@ -83,6 +85,7 @@ async def chat(
     response: Response,
     dispatcher: Dispatch,
     caller: Caller,
+    exchange: Recorded,
     asked: Asked,
     candidates: bool = False,
     timed: bool = False,
@@ -101,14 +104,20 @@ async def chat(
     """
     if trial or not deadline:
         await administrator(caller)
-    user, options = asked.sender or conversation.speaker, ReplyOptions(asked.limit, test_tokens, is_timed=timed)
-    answering = dispatcher.answer(submission_id, user, conversation, options, trial, deadline)
+    exchange.is_a_test = caller == "admin" and bool(trial or test_tokens)
+    user = exchange.begin(submission_id, asked.sender, conversation)
+    options = ReplyOptions(asked.limit, test_tokens, is_timed=timed)
+    answering = dispatcher.answer(submission_id, user, conversation, options, trial, deadline, exchange.course)
     name, answer = await while_connected(request, answering)
     response.headers["Server-Timing"] = ", ".join(
         f"{part};dur={1000 * took:.3f}" for part, took in answer.seconds.items()
     )
     reply = Reply(
-        model_input=answer.model_input.text, reward_input=answer.reward_input, model_output=answer.text, model_name=name
+        model_input=answer.model_input.text,
+        reward_input=answer.reward_input,
+        model_output=answer.text,
+        model_name=name,
+        reply_id=exchange.id,
     )
     row = dispatcher.directory.known.rows.get(name)
     if caller != "admin" and (row is None or row.config["formatter"].get("system_prompt")):

@@ -7,7 +7,7 @@ import math
 import time
 from collections import OrderedDict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -19,7 +19,7 @@ from runner.registry.connections import RegistryAway
 from runner.registry.database import waits_out_outages
 from runner.registry.registry import Registry
 from runner.registry.stored import answering_names, stored_config
-from runner.registry.tables import Json, SubmissionRow
+from runner.registry.tables import AppKeyRow, Json, SubmissionRow
 from runner.serving.refusals import Refused
 from runner.serving.routing import States, ranked, routed_members
 
@@ -39,6 +39,8 @@ class Serving:
     read_at: float
     asleep: frozenset[str] = frozenset()
     """These submissions have a service that has to wake before they can answer."""
+    app_keys: Mapping[str, AppKeyRow] = field(default_factory=dict)
+    """By their digests."""
 
     @cached_property
     def states(self) -> States:
@@ -89,6 +91,9 @@ class Directory:
             raise _no_model(409, f"None of the submissions behind {name} is deployed.")
         return ranked(name, user, members)
 
+    async def app_key(self, digest: str) -> AppKeyRow | None:
+        return (await self.serving()).app_keys.get(digest) or (await self.serving(fresh=True)).app_keys.get(digest)
+
     async def responder(self, name: str, trial: bool = False) -> Responder:
         row, key = self._serving.rows.get(name), self._serving.keys.get(name)
         if trial or row is None:
@@ -138,7 +143,8 @@ class Directory:
         aliases = {name: row.weights for name, row in self._registry.fleets.aliases().items()}
         not_awake = self._registry.powers.not_awake().keys()
         asleep = frozenset(name for name, row in rows.items() if not not_awake.isdisjoint(answering_names(row)))
-        return Serving(rows, {name: _key(row, row.deployment) for name, row in rows.items()}, aliases, started, asleep)
+        keys = {name: _key(row, row.deployment) for name, row in rows.items()}
+        return Serving(rows, keys, aliases, started, asleep, self._registry.apps.valid_keys())
 
     def _keep(self, reading: "asyncio.Task[Serving]") -> None:
         if not reading.cancelled() and reading.exception() is None:

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Mapping
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, field
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, HTTPException, Request
@@ -15,12 +16,14 @@ from runner.chat.reply import Answer, Counted, Deadline, ReplyOptions
 from runner.chat.responder import Responder
 from runner.config.site import GatewaySettings
 from runner.errors import ModelyardError
+from runner.live.entries import HUNG_UP
 from runner.operations.services import StillWaking
 from runner.registry.registry import Registry
 from runner.registry.tables import SubmissionRow
 from runner.serving.directory import Directory
 from runner.serving.metrics import NOBODY, Metrics
 from runner.serving.refusals import status_of
+from runner.serving.routing import routed_members
 from runner.serving.waker import Waker
 
 _SECONDS_BETWEEN_LINES = 10
@@ -60,6 +63,23 @@ class FailureLog:
             self._begin_counting(kind)
 
 
+@dataclass
+class Course:
+    """What has become of one request so far."""
+
+    shares: Mapping[str, float] | None = None
+    """An alias divided its users by these."""
+    assigned: str | None = None
+    """The alias gives this member to this user."""
+    is_excused: bool = False
+    """That member was asleep."""
+    asked: list[str] = field(default_factory=list)
+    status: int = HUNG_UP
+    first_seconds: float | None = None
+    seconds: float | None = None
+    result: Counted | None = None
+
+
 class Dispatcher:
     def __init__(self, registry: Registry, settings: GatewaySettings, is_private: bool) -> None:
         self.directory, self._settings = Directory(registry), settings
@@ -78,50 +98,61 @@ class Dispatcher:
         options: ReplyOptions,
         trial: bool = False,
         deadline: bool = True,
+        course: Course | None = None,
     ) -> tuple[str, Answer]:
         """Returns the submission that answered, and its whole answer."""
 
         def run(responder: Responder, due: Deadline) -> AsyncGenerator[str | Answer, None]:
             return responder.reply(conversation, options, due)
 
-        async with aclosing(self.pieces(name, user, run, False, trial, deadline)) as pieces:
+        async with aclosing(self.pieces(name, user, run, False, trial, deadline, course)) as pieces:
             ((served_by, answer),) = [piece async for piece in pieces]
         assert isinstance(answer, Answer)
         return served_by, answer
 
     async def pieces(
-        self, name: str, user: str, run: Run[Part], stream: bool, trial: bool = False, deadline: bool = True
+        self,
+        name: str,
+        user: str,
+        run: Run[Part],
+        stream: bool,
+        trial: bool = False,
+        deadline: bool = True,
+        course: Course | None = None,
     ) -> AsyncGenerator[tuple[str, Part], None]:
         """Yields each part of the answer, with the name of the submission that gives it."""
-        asked: list[str] = []
-        status, started, began = 200, time.monotonic(), False
+        course, started = course or Course(), time.monotonic()
         try:
-            async with aclosing(self._from_any_target(name, user, run, asked, trial, deadline)) as pieces:
+            async with aclosing(self._from_any_target(name, user, run, course, trial, deadline)) as pieces:
                 async for served_by, part in pieces:
-                    if not began:
-                        waited, began = time.monotonic() - started, True
+                    if course.first_seconds is None:
+                        course.first_seconds = waited = time.monotonic() - started
                         self.measures.first_token_seconds.labels(served_by, str(stream).lower()).observe(waited)
                     if isinstance(part, Counted):
+                        course.status, course.result, course.seconds = 200, part, time.monotonic() - started
                         self.measures.input_tokens.labels(served_by).inc(part.tokens_read)
                         self.measures.cached_tokens.labels(served_by).inc(part.tokens_cached)
                         self.measures.output_tokens.labels(served_by).inc(part.tokens_written)
                     yield served_by, part
         except BaseException as error:
-            status = status_of(error)
+            if course.result is None:
+                course.status = status_of(error)
             raise
         finally:
             if name in self.directory.known.aliases:
-                self.measures.alias_requests.labels(name, asked[-1] if asked else NOBODY, status).inc()
+                asked = course.asked
+                self.measures.alias_requests.labels(name, asked[-1] if asked else NOBODY, course.status).inc()
                 self.measures.failovers.labels(name).inc(max(len(asked) - 1, 0))
 
     async def _from_any_target(
-        self, name: str, user: str, run: Run[Part], asked: list[str], trial: bool, has_deadline: bool
+        self, name: str, user: str, run: Run[Part], course: Course, trial: bool, has_deadline: bool
     ) -> AsyncGenerator[tuple[str, Part], None]:
         """A target that fails or refuses before any text has gone out passes its turn to the next.
 
         If they all do, the client hears of the first, which is its user's own.
         """
-        names = [name] if trial else await self._candidates(name, user)
+        names = [name] if trial else await self._candidates(name, user, course)
+        asked = course.asked
         failures: list[tuple[bool, Exception]] = []
         spent: set[str] = set()
         while len(asked) < _MOST_TRIES and (waiting := [target for target in names if target not in spent]):
@@ -150,7 +181,7 @@ class Dispatcher:
                 if began:
                     raise
                 if status_of(error) >= 500:
-                    names = await self._candidates(name, user, fresh=True)
+                    names = await self._candidates(name, user, course, fresh=True)
                 now = self.directory.known
                 fell_asleep = target in now.asleep - before.asleep and not has_a_successor
                 has_moved = now.keys.get(target) not in (None, before.keys.get(target))
@@ -175,7 +206,7 @@ class Dispatcher:
     def _pass_over(self, name: str) -> None:
         self._passed_over_until[name] = time.monotonic() + _SECONDS_PASSED_OVER
 
-    async def _candidates(self, name: str, user: str, fresh: bool = False) -> list[str]:
+    async def _candidates(self, name: str, user: str, course: Course, fresh: bool = False) -> list[str]:
         """A target that has just let a request time out comes last, or each of its users would wait as long.
 
         So does one that is asleep. If it is this user's own, it is woken for the next request.
@@ -186,7 +217,10 @@ class Dispatcher:
             self.failures.note(name, error)
             raise
         serving = self.directory.known
+        if name in serving.aliases and course.assigned is None:
+            course.shares, course.assigned = routed_members(serving.aliases[name], serving.states), names[0]
         if names[0] in serving.asleep:
+            course.is_excused |= names[0] == course.assigned
             self._waker.begin(serving.rows[names[0]])
         return sorted(
             names, key=lambda target: (target in serving.asleep, now < self._passed_over_until.get(target, 0))

@@ -17,6 +17,8 @@ from runner.registry.database import waits_out_outages
 from runner.runtime.processes import listen
 from runner.serving.refusals import refusal
 
+SECONDS_TO_CLOSE = 7
+"""After its last request, a gateway has so long to write its log."""
 Address = tuple[str, int]
 _NETLINK_SOCK_DIAG, _SOCK_DIAG_BY_FAMILY, _ANY = 4, 20, 0xFFFFFFFF
 
@@ -111,4 +113,4 @@ def listening(
         yield url
     finally:
         server.should_exit = True
-        thread.join(timeout=drain + 2)
+        thread.join(timeout=drain + SECONDS_TO_CLOSE + 2)

@@ -45,6 +45,8 @@ class Metrics:
         )
         self.failovers = self._counter("alias_failovers", "Times that a member failed and the next was tried", "alias")
         self.texts_not_kept = self._counter("battle_texts_not_kept", "Battles whose texts were past a limit")
+        self.log_written = self._counter("log_entries_written", "Replies and scores that went to the reply log")
+        self.log_dropped = self._counter("log_entries_dropped", "Those that the log could not take")
         self.wakes = self._counter("wakes", "Wakes that this gateway waited for", "submission", "outcome")
         self.wake_seconds = self._histogram("wake_seconds", "Of wakes that succeeded", _WAKE_BUCKETS)
 

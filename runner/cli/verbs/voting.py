@@ -3,12 +3,12 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 from runner import api
+from runner.cli.actions import Actions, run_action
 from runner.cli.output import Output
 from runner.errors import InputError, ModelyardError
 from runner.reports.text import csv_table, plain_table
@@ -56,14 +56,7 @@ def leaderboard(arguments: Namespace, output: Output) -> None:
 
 
 def votes(arguments: Namespace, output: Output) -> None:
-    action, flags = _ACTIONS[arguments.action]
-    for name in {flag for _, theirs in _ACTIONS.values() for flag in theirs} - set(flags):
-        if getattr(arguments, name, None):
-            given = {"file": "file or number", "more": "further file or number"}.get(
-                name, f"--{name.replace('_', '-')}"
-            )
-            raise InputError(f"`votes {arguments.action}` takes no {given}.", "See `votes --help`.")
-    action(arguments, output)
+    run_action(_ACTIONS, arguments, output, {"file": "file or number", "more": "further file or number"})
 
 
 def _import(arguments: Namespace, output: Output) -> None:
@@ -203,11 +196,10 @@ def _forget(arguments: Namespace, output: Output) -> None:
     output.result({"deleted": deleted}, f"Deleted the texts of {deleted} battles. Their votes still count.")
 
 
-_ACTIONS: dict[str, tuple[Callable[[Namespace, Output], None], tuple[str, ...]]] = {
+_ACTIONS: Actions = {
     "import": (_import, ("file", "add", "replace")),
     "list": (_list, ()),
     "remove": (_remove, ("file", "more", "user")),
     "export": (_export, ("file", "output", "format")),
     "forget": (_forget, ("older_than", "user")),
 }
-"""Each action's function, and the arguments that it takes."""

@@ -114,7 +114,7 @@ def gateway(site: Site) -> list[Object]:
     """The pod has no conf/ folder of the site's, so its settings go on its command line."""
     cluster, pod_labels = site.cluster, _GATEWAY
     assert isinstance(cluster, KubernetesCluster)
-    settings = flatten(site.model_dump(mode="json", include={"gateway", "arena", "manager"}))
+    settings = flatten(site.model_dump(mode="json", include={"gateway", "replies", "arena", "manager"}))
     overrides = [f"{key}={in_hydras_grammar(value)}" for key, value in settings if key != "gateway.url"]
     arguments = ["-m", "runner", "serve", "--host=0.0.0.0", "--port=8080", *overrides]
     secrets = [site.gateway.secret, cluster.secrets.storage, cluster.secrets.hub]

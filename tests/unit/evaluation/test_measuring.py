@@ -1,5 +1,7 @@
 import json
 import math
+import random
+import re
 import threading
 
 import pytest
@@ -131,6 +133,21 @@ def test_the_reference_is_the_last_answer_and_the_order_of_a_file_is_nothing(wri
 )
 def test_flags(reply, flags):
     assert flags_of(reply, False, "Ann") == flags
+
+
+def test_the_shortcuts_to_a_loop_miss_none_that_its_patterns_find():
+    chance, loops = random.Random(0), 0
+
+    def noise(most):
+        return "".join(chance.choices("abcdefgh \n", k=chance.randint(0, most)))
+
+    for _ in range(1500):
+        text = (noise(80) + noise(chance.choice([5, 20, 45])) * chance.randint(2, 12) + noise(30)).strip()
+        looped = sum(len(match[0]) for match in re.finditer(r"(?s)(.{1,40}?)\1{4,}", text))
+        is_a_loop = looped >= max(16, 0.75 * len(text)) or bool(re.search(r"(?s)(\S.{15,200}?)(?:\s*\1){2,}", text))
+        assert ("looping" in flags_of(text, False, "Ann")) == is_a_loop, text
+        loops += is_a_loop
+    assert 300 < loops < 1200
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,116 @@
+"""What real traffic says of an alias, for a terminal and for a pull request's comment."""
+
+from collections.abc import Iterator, Mapping
+
+from runner import units
+from runner.reports.text import markdown, markdown_table, plain_table, shown, wrapped
+from runner.reports.traffic import percent_text
+from runner.results.live import BUILT_IN, Live, LiveMember, Metric
+
+_MOVES_SHOWN = 5
+_MOST_USERS_SHOWN = 1_000_000
+_HEADING = ["Metric", "Control", "Member", "Difference", "Interval", "Verdict"]
+_KEY = (
+    "Each figure is a mean of users' own means. A difference is taken only while both members had users, within each "
+    "set of shares. The verdicts hold however often you look."
+)
+
+
+def live_text(live: Live, width: int | None) -> str:
+    paragraphs = [wrapped(alarm, width, "ALARM: ") for alarm in _alarms(live)]
+    members = [
+        [
+            member.submission_id,
+            member.name,
+            percent_text(member.percent),
+            *(f"{count:,}" for count in (member.users, member.requests, member.replies)),
+            ", ".join(f"{count:,} {flaw}" for flaw, count in member.flaws.items()) or None,
+        ]
+        for member in live.members
+    ]
+    table = plain_table([["ID", "MEMBER", "GETS", "USERS", "REQUESTS", "REPLIES", "FLAWS"], *members])
+    paragraphs.append(f"The alias {live.alias}:\n{wrapped(table, None, '  ')}")
+    if not any(member.users for member in live.members):
+        paragraphs.append(wrapped("The log has no request to it. Only those that name the alias count.", width))
+    else:
+        for title, rows in _comparisons(live):
+            table = plain_table([[str(name).upper() for name in rows[0]], *rows[1:]])
+            paragraphs.append(f"{wrapped(title, width)}\n{wrapped(table, None, '  ')}")
+        paragraphs += [wrapped(_KEY, width)] if len(live.members) > 1 else []
+    moves = [
+        f"{move.time.astimezone():%Y-%m-%d %H:%M} by {shown(move.by)}, {_commit(move.commit)}: "
+        + (_shares(move.percents) or "removed")
+        for move in live.history[:_MOVES_SHOWN]
+    ]
+    if len(live.history) > _MOVES_SHOWN:
+        moves.append(f"--json has all {len(live.history)} moves.")
+    if moves:
+        paragraphs.append("\n".join(["History:", *(wrapped(move, width, "  ", "    ") for move in moves)]))
+    return "\n\n".join(paragraphs)
+
+
+def live_lines(live: Live, width: int | None) -> list[str]:
+    """For a plan in a terminal."""
+    lines = [wrapped(alarm, width, "  ALARM: ") for alarm in _alarms(live)]
+    for title, rows in _comparisons(live):
+        lines += [wrapped(f"On live traffic, {title}", width, "  "), wrapped(plain_table(rows), None, "    ")]
+    return lines
+
+
+def live_markdown(live: Live) -> list[str]:
+    paragraphs = [f"**Alarm:** {markdown(alarm)}" for alarm in _alarms(live)]
+    for title, rows in _comparisons(live):
+        paragraphs += [markdown(f"On live traffic, {title}"), markdown_table(rows)]
+    return paragraphs
+
+
+def _comparisons(live: Live) -> Iterator[tuple[str, list[list[str | None]]]]:
+    control, *others = live.members
+    if not others:
+        values = [[name, _figure(name, metric.value)] for name, metric in control.metrics.items()]
+        yield f"{_label(control)}:", [["Metric", "Value"], *values]
+    for member in others:
+        rows = [_row(name, metric, control.metrics[name]) for name, metric in member.metrics.items()]
+        yield f"{_label(member)} against the control, {_label(control)}:", [[*_HEADING], *rows]
+
+
+def _row(name: str, metric: Metric, control: Metric) -> list[str | None]:
+    interval = " to ".join(str(_figure(name, end, "+")) for end in metric.interval) if metric.interval else None
+    verdict = str(metric.verdict)
+    if metric.more_users and (metric.value is not None or control.value is not None):
+        count = f"over {_MOST_USERS_SHOWN:,}" if metric.more_users > _MOST_USERS_SHOWN else f"{metric.more_users:,}"
+        verdict += f": needs {count} more user{'s' * (metric.more_users > 1)}"
+    values = (_figure(name, control.value), _figure(name, metric.value))
+    return [name, *values, _figure(name, metric.difference, "+"), interval, verdict]
+
+
+def _figure(name: str, value: float | None, sign: str = "") -> str | None:
+    if value is None:
+        return None
+    if name in BUILT_IN and name.endswith("_rate"):
+        return f"{value:{sign}.2%}"
+    return f"{value:{sign}.3f} s" if name in ("latency", "first_token") else f"{value:{sign}.4g}"
+
+
+def _label(member: LiveMember) -> str:
+    return f"{shown(member.name or member.submission_id)} ({units.counted(member.users, 'user')})"
+
+
+def _alarms(live: Live) -> Iterator[str]:
+    for alarm in live.split_alarms:
+        seen = ", ".join(f"{member} {users:,}" for member, users in alarm.users.items())
+        yield (
+            f"The split of users does not match the shares. At {_shares(alarm.percents)}, the users were {seen}. "
+            "No verdict uses that traffic. Check that apps send one lasting `user` for each person, and that the "
+            "gateways have dropped nothing from the log."
+        )
+
+
+def _shares(percents: Mapping[str, float]) -> str:
+    return ", ".join(f"{member} {percent_text(percent)}" for member, percent in percents.items())
+
+
+def _commit(commit: str | None) -> str:
+    if commit is None:
+        return "from no commit"
+    return f"from {commit[:10]}" + " with changes" * commit.endswith("-dirty")
