@@ -21,9 +21,10 @@ def infer(replies: Iterable[Reply]) -> None:
     for reply in sorted(replies, key=lambda reply: reply.time):
         if reply.turn is None:
             continue
-        if before := [other for other in at_turn[reply.follows][-MOST_AT_A_TURN:] if other.asked != reply.asked]:
-            _go_on(reply, before)
-        for earlier in _same_question(reply, at_turn[reply.turn][-MOST_AT_A_TURN:]):
+        before = [other for other in at_turn[reply.follows][-MOST_AT_A_TURN:] if other.asked != reply.asked]
+        chosen, recent = _go_on(reply, before) if before else None, at_turn[reply.turn][-MOST_AT_A_TURN:]
+        # A user who starts over may get the same replies, and then say the same.
+        for earlier in _same_question(reply, [other for other in recent if not chosen or other.time > chosen.time]):
             reply.repeats = True
             earlier.retried |= earlier.is_whole and (reply.time - earlier.time).total_seconds() >= (
                 earlier.seconds or 0
@@ -31,8 +32,8 @@ def infer(replies: Iterable[Reply]) -> None:
         at_turn[reply.turn].append(reply)
 
 
-def _go_on(reply: Reply, before: Sequence[Reply]) -> None:
-    """If the client has edited the reply, or stopped it, the conversation goes on and no reply is chosen."""
+def _go_on(reply: Reply, before: Sequence[Reply]) -> Reply | None:
+    """Returns the chosen reply. There is none if the client has edited it, or stopped it."""
     reply.continues = True
     if chosen := next((other for other in reversed(before) if other.text == reply.follows_text), None):
         chosen.chosen = True
@@ -40,6 +41,7 @@ def _go_on(reply: Reply, before: Sequence[Reply]) -> None:
             other.rejected |= other.is_whole and other.text != chosen.text
     for other in before:
         other.went_on = min(other.went_on or reply.time, reply.time)
+    return chosen
 
 
 def _same_question(reply: Reply, others: Sequence[Reply]) -> list[Reply]:

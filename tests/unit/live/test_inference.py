@@ -41,8 +41,9 @@ def test_what_is_no_retry(log, first, second):
     assert log.having("retried") == set()
 
 
-def test_a_new_conversation_may_open_as_the_last_did(log):
-    for day in ("first", "second"):
+@pytest.mark.parametrize("days", [("first", "second"), ("same", "same")])
+def test_a_new_conversation_may_open_as_the_last_did(log, days):
+    for day in days:
         log.ask("ann", "Hi", day)
         log.ask("ann", "Hi", day, "Bye", f"end of the {day}")
     assert (log.having("retried"), log.having("rejected"), log.value("conversation_length")) == (set(), set(), 2)
