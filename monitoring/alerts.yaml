@@ -75,6 +75,21 @@ groups:
           summary: "{{ $labels.submission }} did not wake."
           description: Its engine failed to start, or no GPU was free. See `modelyard status {{ $labels.submission }}`.
 
+      - alert: ModelyardSplitIsWrong
+        expr: max by (alias) (modelyard_live_split_alarm) == 1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The users of {{ $labels.alias }} do not match its shares.
+          description: That traffic gives no verdict. See `modelyard live {{ $labels.alias }}`.
+
+      - alert: ModelyardLogDropsEntries
+        expr: increase(modelyard_log_entries_dropped_total[15m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: The gateway {{ $labels.instance }} has dropped entries of the reply log.
+          description: Its database is away, full or too slow. The gateway's own log has the reason.
+
       - alert: ModelyardRegistryAway
         expr: modelyard_registry_age_seconds > 60
         for: 2m

@@ -5,6 +5,7 @@ import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from itertools import count
 
 import httpx2
 import pytest
@@ -18,6 +19,7 @@ from runner.registry.connections import RegistryAway
 from runner.registry.registry import Registry
 from runner.registry.tables import ServiceRow
 from runner.serving.access import Tokens
+from runner.serving.routing import ranked
 from testbed.entered import enter
 from testbed.prometheus import serving_prometheus
 from testbed.slots import serving_slots
@@ -169,6 +171,13 @@ def test_every_panel_has_data_and_every_alert_fires_on_its_fault_alone(
             for _ in range(3):
                 pool.submit(ask, client, OTHER, stream=True)
             expect("RequestsQueue", "SlowFirstToken")
+
+        other_server.seconds, even = 0, {GOOD: 1, OTHER: 1}
+        registry.fleets.set_aliases("prod", {"even": even})
+        of_one_member = (user for user in map(str, count()) if ranked("even", user, even)[0] == GOOD)
+        expect("SplitIsWrong", meanwhile=lambda: [ask(client, "even", user=next(of_one_member)) for _ in range(10)])
+        monkeypatch.setattr("runner.serving.log_queue.MOST_BYTES", 0)
+        expect("LogDropsEntries", meanwhile=lambda: ask(client, "even"))
 
         def away(*_):
             raise RegistryAway("The registry is away.", "")

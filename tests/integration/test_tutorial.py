@@ -1,4 +1,4 @@
-"""docs/tutorial.md, run as a reader would run it: in one shell, with real training and a real model."""
+"""The manual's walks, run as a reader would run them: in one shell, with real training and a real model."""
 
 import json
 import os
@@ -21,6 +21,13 @@ def free_port():
         return listener.getsockname()[1]
 
 
+@pytest.fixture
+def clone(tmp_path):
+    (tmp_path / "clone").mkdir()
+    (tmp_path / "clone/examples").symlink_to(ROOT / "examples")
+    return tmp_path / "clone"
+
+
 def run_in_one_shell(blocks, clone, printed):
     """Stops at the first command that fails. Returns each block's standard output."""
     printed.mkdir()
@@ -41,13 +48,10 @@ def run_in_one_shell(blocks, clone, printed):
 
 
 @pytest.mark.long
-def test_the_tutorial_ends_with_the_best_checkpoint_behind_the_alias(tmp_path):
+def test_the_tutorial_ends_with_the_best_checkpoint_behind_the_alias(tmp_path, clone):
     page = PAGE.read_text().replace("8080", str(free_port()))
     install, *steps, clean_up = re.findall(r"```bash\n(.*?)```", page, re.DOTALL)
     assert install == "make install\nsource .venv/bin/activate\n", "the tests' own environment stands in for this"
-    clone = tmp_path / "clone"
-    clone.mkdir()
-    (clone / "examples").symlink_to(ROOT / "examples")
     read_records = "modelyard status --json\n"
 
     with Modelyard(tmp_path) as modelyard:  # it stops what a failure leaves running
@@ -75,3 +79,38 @@ def test_the_tutorial_ends_with_the_best_checkpoint_behind_the_alias(tmp_path):
     assert answer["model"] == best
     assert reply.startswith("Arr"), "the base model does not talk like this"
     assert printed_by("from openai import") == f"{best}: {reply}\n"
+
+
+@pytest.mark.long
+def test_retries_become_an_adapter_that_serves_beside_the_model_that_they_were_of(tmp_path, clone):
+    page = (ROOT / "docs/next-fine-tune.md").read_text().replace("8080", str(free_port()))
+    *steps, clean_up = re.findall(r"```bash\n(.*?)```", page, re.DOTALL)
+    likelihoods = """python - <<'EOF'
+import json, httpx2
+from runner import api
+from transformers import AutoTokenizer
+members, tokenizer = api.live("chat").members, AutoTokenizer.from_pretrained("runs/dpo")
+def likelihood(member, said):
+    asked = {"prompt": tokenizer.apply_chat_template(said, tokenize=False), "echo": True, "logprobs": 0}
+    asked |= {"model": member.submission_id, "max_tokens": 0}
+    answer = httpx2.post("URL/completions", json=asked, timeout=60, trust_env=False)
+    return sum(answer.json()["choices"][0]["logprobs"]["token_logprobs"][1:])
+rows = list(map(json.loads, open("pairs.jsonl")))
+def margin(member, row):
+    return likelihood(member, row["prompt"] + row["chosen"]) - likelihood(member, row["prompt"] + row["rejected"])
+print(json.dumps({member.name: sum(margin(member, row) for row in rows[:8]) for member in members}))
+EOF
+""".replace("URL", re.findall(r"http://127\S+/v1", page)[0])
+    reads = ["cat pairs.jsonl\n", "modelyard live chat --json\n", likelihoods]
+    with Modelyard(tmp_path) as modelyard:
+        modelyard.home = tmp_path / "modelyard-loop/state"
+        printed = run_in_one_shell([*steps, *reads, clean_up], clone, tmp_path / "printed")
+        assert modelyard.processes() == []
+    pairs = list(map(json.loads, printed[reads[0]].splitlines()))
+    assert len(pairs) >= 4
+    assert all(len(pair["chosen"][0]["content"]) <= len(pair["rejected"][0]["content"]) for pair in pairs)
+    live, margins = (json.loads(printed[read]) for read in reads[1:])
+    assert [(member["name"], member["percent"]) for member in live["members"]] == [("stable", 50), ("canary", 50)]
+    assert sum(member["users"] for member in live["members"]) >= 10
+    assert (len(live["history"]), "against the control" in printed[steps[-1]]) == (2, True)
+    assert margins["canary"] > margins["stable"] + 1, "as it is served, the adapter prefers what users chose"

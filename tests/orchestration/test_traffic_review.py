@@ -1,11 +1,18 @@
 import json
 import math
+import re
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from runner import api
+from runner.live.entries import Entry, Reply, Score
+from runner.live.tables import url_of_the_log
+from runner.live.writing import write
 from runner.operations.retire import deactivate
+from runner.registry.database import Database
 from runner.reports.review import plan_markdown, plan_text
+from runner.serving.routing import ranked
 
 STABLE, CANARY = "tiny-chat_v1", "tiny-chat_v2"
 MEMBERS = {"stable": ["generation.top_k=30"], "canary": ["generation.top_k=50"]}
@@ -181,3 +188,18 @@ def test_a_model_that_cannot_be_read_is_not_taken_for_a_new_one_in_silence(world
     hub.refusal = lambda path: (404, "Not cached") if "/tree/" in path else None
     (warning,) = planned(world, members, {"chat": "stable"}).aliases[0].warnings
     assert warning.startswith("stable could not be read in full")
+
+
+def test_the_comment_has_the_verdicts_of_live_traffic(world):
+    aliases, weights = {"chat": {"stable": 1, "canary": 1}}, {STABLE: 1.0, CANARY: 1.0}
+    world.fleet(MEMBERS, aliases)
+    assert planned(world, MEMBERS, aliases).aliases[0].live is None
+    entries, time = [], datetime.now(UTC)
+    for user in map(str, range(100)):
+        member = ranked("chat", user, weights)[0]
+        reply = Reply(user, time, time + timedelta(1), "web", 200, None, user, True, "chat", "even", member, member)
+        entries += [Entry(reply, weights), Score(user, "a_ b", member == STABLE, time, reply.expires)]
+    write(Database(url_of_the_log(world.registry.database)), entries)
+    review = planned(world, MEMBERS, {"chat": "canary"})
+    assert re.search(r"\| a\\_ b \| 1 \| 0 \| -1 \| .* \| worse \|", plan_markdown(review))
+    assert "On live traffic, canary (" in plan_text(review)

@@ -116,3 +116,22 @@ def test_an_export_that_fails_leaves_the_earlier_file(log):
     assert ([path.name for path in Path().iterdir()], "chosen" in json.loads(Path("data.jsonl").read_text())) == (
         (["data.jsonl"], True)
     )
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("form", "name"), [("kto", "KTO"), ("messages", "SFT"), ("pairs", "Reward")])
+def test_trls_trainers_take_a_step_on_an_export(log, tiny_model, form, name):
+    import trl
+    from datasets import Dataset
+
+    for number in range(4):
+        retry_and_go_on(log, f"user {number}")
+    log.write()
+    (count,) = api.export_replies(form, "data.parquet").files.values()
+    settings = {"output_dir": "out", "max_steps": 1, "use_cpu": True, "bf16": False, "report_to": "none"}
+    trainer = getattr(trl, f"{name}Trainer")(
+        str(tiny_model),
+        args=getattr(trl, f"{name}Config")(**settings),
+        train_dataset=Dataset.from_parquet("data.parquet", cache_dir="cache"),
+    )
+    assert (len(trainer.train_dataset), trainer.train().training_loss > 0) == (count, True)
