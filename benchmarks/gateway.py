@@ -122,7 +122,9 @@ async def _client() -> AsyncIterator[Any]:
         yield ask
 
 
-async def time_in_turns(ways: dict[str, Way], engine: Slots) -> tuple[dict[str, float], dict[str, float]]:
+async def time_in_turns(
+    ways: dict[str, Way], engine: Slots, rounds: int = ROUNDS, seconds: float = SECONDS
+) -> tuple[dict[str, float], dict[str, float]]:
     """Returns each one's median milliseconds and requests a second. They take turns, as a machine's speed drifts."""
     bodies = {label: _bodies(way) for label, way in ways.items()}
     times: dict[str, list[float]] = {label: [] for label in ways}
@@ -136,11 +138,11 @@ async def time_in_turns(ways: dict[str, Way], engine: Slots) -> tuple[dict[str, 
                 answered += 1
             return answered
 
-        for _ in range(ROUNDS):
+        for _ in range(rounds):
             for label, way in ways.items():
                 times[label] += [await ask(way, next(bodies[label])) for _ in range(REQUESTS)]
                 started = time.perf_counter()
-                answered = await asyncio.gather(*[keep_asking(label, started + SECONDS) for _ in range(CLIENTS)])
+                answered = await asyncio.gather(*[keep_asking(label, started + seconds) for _ in range(CLIENTS)])
                 rates[label].append(sum(answered) / (time.perf_counter() - started))
                 engine.bodies.clear()
     return {label: median(times[label]) for label in ways}, {label: median(rates[label]) for label in ways}

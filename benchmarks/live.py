@@ -9,8 +9,8 @@ from pathlib import Path
 from statistics import fmean, median
 
 from benchmarks.measure import Target
-from runner.live.sums import UNIT
-from testbed.traffic import CANARY, CONTROL, Alias, looks, looks_at_a_ramp
+from runner.live.sums import Sum
+from testbed.traffic import EVEN, Alias, looks, looks_at_a_ramp
 
 RUNS, USERS, RETURNING_USERS = 400, 20_000, 1000
 FINDINGS = ("a verdict on any metric", "on the retry rate", "by a fixed-sample interval on it", "an alarm")
@@ -57,12 +57,7 @@ def _false_findings(is_a_ramp: bool, seed: int) -> list[bool]:
 
 def _differ_by_the_usual_test(alias: Alias) -> bool:
     """It pools each member's users, and takes 1.96 standard errors."""
-    means, variances = [], []
-    for member in (CONTROL, CANARY):
-        each = (split.of(member, "retry_rate") for split in alias.splits.values())
-        users, total, squares = map(sum, zip(*each, strict=True))
-        if users < 30:
-            return False
-        means.append(total / users / UNIT)
-        variances.append((squares / users / UNIT**2 - means[-1] ** 2) / users)
-    return abs(means[0] - means[1]) > 1.96 * math.sqrt(sum(variances))
+    one, other = (Sum.of(split.of(member, "retry_rate") for split in alias.splits.values()) for member in EVEN)
+    if min(one.users, other.users) < 30:
+        return False
+    return abs(one.mean - other.mean) > 1.96 * math.sqrt(one.variance / one.users + other.variance / other.users)

@@ -30,7 +30,7 @@ from testbed.postgres import serving_postgres
 from testbed.restarts import load_through_restarts
 from testbed.slots import serving_slots
 
-WRITTEN, COPIES = 100_000, 100
+WRITTEN, COPIES, ROUNDS = 100_000, 100, 25
 ON, OFF, TEXTS = "with the log", "with replies.keep=null", "with replies.keep_texts"
 
 
@@ -66,7 +66,7 @@ def _cost_to_a_request(tokenizer: Path) -> Iterator[Target]:
             label: Way(stack.enter_context(api.serve(given, manager=False)), "chat")
             for label, given in settings.items()
         }
-        times, rates = asyncio.run(time_in_turns(ways, engine))
+        times, rates = asyncio.run(time_in_turns(ways, engine, ROUNDS, seconds=1))
     for label in ways:
         print(f"{label:<26}{times[label]:6.2f} ms {rates[label]:7.0f} requests a second", flush=True)
     yield Target("milliseconds that the log adds to a request", times[ON] - times[OFF], at_most=0.5)
@@ -90,15 +90,18 @@ def _with_many_rows(tokenizer: Path, kind: str) -> Iterator[Target]:
     shares = {enter(registry, name, tokenizer, "http://127.0.0.1:9"): 50.0 for name in ("stable", "canary")}
     registry.fleets.set_aliases("prod", {"chat": shares})
     log, entries = Database(tables.url_of_the_log(registry.database)), _entries(registry, shares)
-    rates = {"an empty log": _write(log, entries[:-10_000])}
-    _write(log, entries[-10_000:])
+    rates = {"an empty log": _write(log, entries)}
     _multiply(log)
     rates["the full one"] = _write(log, _entries(registry, shares, seed=1)[:10_000])
     with log.read() as session:
         rows = session.scalar(select(func.count()).select_from(tables.replies))
     print(f"{kind}, {rows:,} rows. Written a second: " + ", ".join(f"{n:,.0f} to {what}" for what, n in rates.items()))
     measure("status chat", modelyard("status", "chat"), runs=3)
-    for command in (["live", "chat"], ["replies", "show", entries[500].reply.id], ["replies", "list", "--user=0 7"]):
+    for command in (
+        ["live", "chat"],
+        ["replies", "show", entries[500].reply.id],
+        ["replies", "list", "--user=0 7", "--app=web"],
+    ):
         cost = measure(" ".join(command[:2]), modelyard(*command), runs=3)
         yield Target(f"seconds for `{' '.join(command[:2])}` on {kind}", cost.seconds, at_most=2)
 
@@ -113,8 +116,8 @@ def _entries(registry: Registry, shares: dict[str, float], seed: int = 0) -> lis
         reply.user, reply.is_named, reply.is_message, reply.failed = hashes.user(name), True, True, False
         reply.alias, reply.split, reply.seconds = "chat", split_id("chat", shares), chance.random()
         reply.assigned = reply.submission_id = ranked("chat", name, shares)[0]
-        reply.follows = reply.follows_text = latest.get(name)
-        reply.asked = reply.turn = reply.text = latest[name] = chance.getrandbits(62)
+        reply.last_turn_hash = reply.last_text_hash = latest.get(name)
+        reply.question_hash = reply.turn_hash = reply.text_hash = latest[name] = chance.getrandbits(62)
         entries.append(Entry(reply, shares))
     return entries
 
@@ -128,7 +131,7 @@ def _write(log: Database, entries: list[Entry]) -> float:
 
 def _multiply(log: Database) -> None:
     """Copies every user with all their rows, in SQL, which is ten times as fast as to write them."""
-    changed = {"id": "id || n", "user": '"user" || n', "turn": "turn + n", "follows": "follows + n"}
+    changed = {"id": "id || n", "user": '"user" || n', "turn_hash": "turn_hash + n", "text_hash": "text_hash + n"}
     numbers = f"WITH RECURSIVE copies(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM copies WHERE n < {COPIES - 1})"
     with log.read() as session:
         connection = session.connection()

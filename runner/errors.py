@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+HUNG_UP = 499
+"""The HTTP status of a request whose client left, as nginx has it."""
+
 
 class ModelyardError(Exception):
     """Carries the cause and the remedy. The command line prints it, with no traceback."""

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from runner.live.entries import HUNG_UP, Reply
+from runner.errors import HUNG_UP
+from runner.live.entries import Reply
 from runner.live.hashes import split_id
 from runner.live.sums import Cell, Changes, Counts, Split, apply
 from runner.live.verdicts import compare_members, is_lopsided
@@ -31,9 +32,10 @@ class Alias:
         """Returns a whole reply by the user's own member, for the caller to fill in."""
         split, member = split_id("chat", shares), ranked("chat", user, shares)[0]
         self.splits.setdefault(split, Split(split, "chat", shares))
-        return Reply(
-            "", _TIME, _TIME, "app", 200, None, user, True, "chat", split, member, member, False, asked=1, text=1
-        )
+        reply = Reply("", _TIME, _TIME, "app", 200, user=user, is_named=True, alias="chat", split=split, failed=False)
+        reply.assigned = reply.submission_id = member
+        reply.question_hash = reply.text_hash = 1
+        return reply
 
     def add(self, user: str, changes: Changes) -> None:
         apply(changes.by_cell, self.cells.setdefault(user, {}), self.splits)
@@ -67,7 +69,7 @@ def visit(alias: Alias, user: str, shares: Mapping[str, float], retry_rates: Map
         changes.count_reply(reply)
         if chance.random() < 0.05:
             changes.count_score(reply, "rating", chance.random() < opinion)
-        reply.continues = chance.random() < patience
+        reply.parent = "the last" if chance.random() < patience else None
     alias.add(user, changes)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from runner import units
 from runner.api.looking import open_registry
-from runner.errors import InputError, suggest
+from runner.errors import InputError
 from runner.registry.registry import Registry
 from runner.registry.tables import AppKeyRow
 from runner.results.live import AppKey
@@ -27,18 +27,15 @@ def create_key(
         except ValueError as error:
             raise InputError(f"{error}.", "The least is 1/day.") from None
     registry = registry or open_registry(create=True)
-    allowed, known = sorted({aliases} if isinstance(aliases, str) else set(aliases)), registry.fleets.aliases()
+    allowed = sorted({aliases} if isinstance(aliases, str) else set(aliases))
     for alias in allowed:
-        if alias not in known:
-            raise InputError(
-                f"There is no alias {alias!r}.", suggest(alias, known) if known else "Apply its fleet first."
-            )
+        registry.fleets.require_alias(alias)
     return registry.apps.create_key(app, allowed, rate)
 
 
 def keys(*, registry: Registry | None = None) -> list[AppKey]:
     """Returns each key's limits and all that it has used, the oldest first. Revoked keys are among them."""
-    return list(map(_described, (registry or open_registry()).apps.keys()))
+    return list(map(_described, (registry or open_registry()).apps.all_keys()))
 
 
 def revoke_key(app: str, *, registry: Registry | None = None) -> AppKey:

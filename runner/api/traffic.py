@@ -24,7 +24,7 @@ from runner.runtime.clock import now
 from runner.serving.live import read_live
 
 When = str | datetime | timedelta | None
-MOST_LISTED = 10_000
+LISTED, MOST_LISTED = 50, 10_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,8 @@ class ExportedReplies:
     rows: list[dict[str, Any]]
     left_out: dict[str, int]
     """The number of replies for each reason."""
+    thumbs: list[str]
+    """These scores were read as up or down."""
     unused_scores: list[str]
     """These are on a scale, so they label replies only if `score` names one."""
 
@@ -41,26 +43,22 @@ class ExportedReplies:
 @dataclass(frozen=True)
 class Forgotten:
     replies: int
-    battles: int
-    """So many battles lost their texts. Their votes still count."""
+    battles: int | None
+    """So many battles lost their texts. They are kept by name, so for a user's hash this is None."""
 
 
 def live(alias: str, *, control: str | None = None, registry: Registry | None = None) -> Live:
     """Compares each member with the control, which is the one with the largest share unless another is named."""
     registry = registry or open_registry()
-    if not (found := read_live(registry, [alias], control)):
-        known = registry.fleets.aliases()
-        raise InputError(
-            f"There is no alias {alias!r}.", suggest(alias, known) if known else "A fleet's file sets them."
-        )
-    return found[0]
+    registry.fleets.require_alias(alias)
+    return read_live(registry, [alias], control)[0]
 
 
 def reply(id: str, *, registry: Registry | None = None) -> LoggedReply:
     """Finds a reply by its own id, or by the X-Request-Id that its request had. It has any texts that were kept."""
     log, found = open_the_log((registry or open_registry()).database), list[LoggedReply]()
-    for chosen in (reading.Filter(id=id.strip()), reading.Filter(request_id=id.strip()[:LONGEST_REQUEST_ID])):
-        found = found or (reading.newest(log, chosen, 2, with_texts=True) if log else [])
+    for where in (reading.Filter(id=id.strip()), reading.Filter(request_id=id.strip()[:LONGEST_REQUEST_ID])):
+        found = found or (reading.newest(log, where, 2, with_texts=True) if log else [])
     if not found:
         raise InputError(
             f"The log has no reply or request {id[:LONGEST_REQUEST_ID]!r}.",
@@ -80,16 +78,16 @@ def replies(
     alias: str | None = None,
     model: str | None = None,
     request_id: str | None = None,
-    limit: int = 50,
+    limit: int = LISTED,
     registry: Registry | None = None,
 ) -> list[LoggedReply]:
     """Returns the newest that meet every condition, the newest first. `model` is a submission's id, or an alias."""
     if not 1 <= limit <= MOST_LISTED:
         raise InputError(f"The limit is {limit}.", f"Give 1 to {MOST_LISTED:,}, and --until for those before.")
     registry = registry or open_registry()
-    chosen = _filter(registry, since, until, user, app, alias, model)
-    chosen = replace(chosen, request_id=request_id and request_id[:LONGEST_REQUEST_ID])
-    return reading.newest(log, chosen, limit) if (log := open_the_log(registry.database)) else []
+    where = _filter(registry, since, until, user, app, alias, model)
+    where = replace(where, request_id=request_id and request_id[:LONGEST_REQUEST_ID])
+    return reading.newest(log, where, limit) if (log := open_the_log(registry.database)) else []
 
 
 def export_replies(
@@ -112,24 +110,28 @@ def export_replies(
     if held_out is not None and not (output and 0 < held_out < 1):
         raise InputError("--held-out needs a file, and a share between 0 and 1.", "Write it like --held-out 0.1.")
     registry, left_out = registry or open_registry(), Counter[str]()
-    chosen = _filter(registry, since, until, None, app, alias, model)
+    where = _filter(registry, since, until, None, app, alias, model)
     if (log := open_the_log(registry.database)) is None:
         raise _nothing_to_export(left_out)
-    labels = Labels.of(log, score, min_score)
+    labels = Labels.of(log, where, score, min_score)
 
     def rows() -> Iterator[dict[str, Any]]:
         row = None
-        for row in rows_for_training(log, chosen, format, labels, left_out):
+        for row in rows_for_training(log, where, format, labels, left_out):
             yield row
         if row is None:
             raise _nothing_to_export(left_out)
 
     files, kept = (_save(rows(), Path(output), held_out), []) if output else ({}, list(rows()))
-    return ExportedReplies(files, kept, dict(+left_out), sorted(labels.passed_over))
+    return ExportedReplies(files, kept, dict(+left_out), sorted(labels.thumbs), sorted(labels.passed_over))
 
 
 def forget_replies(
-    *, user: str | None = None, older_than: str | timedelta | None = None, registry: Registry | None = None
+    *,
+    user: str | None = None,
+    app: str | None = None,
+    older_than: str | timedelta | None = None,
+    registry: Registry | None = None,
 ) -> Forgotten:
     """Deletes replies with their texts, scores and part in `live`. A user's battles lose their texts too."""
     if (older_than is None and user is None) or user == "":
@@ -138,7 +140,9 @@ def forget_replies(
         )
     registry = registry or open_registry()
     before, log = None if older_than is None else now() - age_of(older_than), open_the_log(registry.database)
-    deleted = writing.forget(log, _hashed(registry, user), before) if log else 0
+    deleted = writing.forget(log, reading.Filter(until=before, user=_hashed(registry, user), app=app)) if log else 0
+    if user and A_USERS_HASH.fullmatch(user):
+        return Forgotten(deleted, None)
     return Forgotten(deleted, registry.battle_texts.forget(before, user) if user else 0)
 
 
@@ -153,6 +157,8 @@ def _filter(
 ) -> reading.Filter:
     if model and not alias and model in registry.fleets.aliases():
         alias, model = model, None
+    if alias is not None and not registry.fleets.moves(alias):  # the log may outlast an alias
+        registry.fleets.require_alias(alias)
     submission_id = None if model is None else registry.submissions.get(model).id
     start, end = (None if given is None else time_of(given) for given in (since, until))
     return reading.Filter(start, end, user=_hashed(registry, user), app=app, alias=alias, submission_id=submission_id)
@@ -166,7 +172,7 @@ def _hashed(registry: Registry, user: str | None) -> str | None:
 
 
 def _save(rows: Iterator[dict[str, Any]], path: Path, held_out: float | None) -> dict[Path, int]:
-    paths = [path, path.with_stem(f"{path.stem}-held-out")] if held_out else [path]
+    paths = [path, path.parent / f"{path.stem}-held-out{path.suffix}"] if held_out else [path]
     counts = dict.fromkeys(paths, 0)
     with ExitStack() as stack:
         files = {each: stack.enter_context(saving_rows(each)) for each in paths}

@@ -143,7 +143,7 @@ class Conversation(BaseModel):
 
     @property
     def names_its_user(self) -> bool:
-        return self.user_name.lower() not in ("you", "user")
+        return self.user_name.lower() not in ("", "you", "user")
 
     @property
     def speaker(self) -> str:

@@ -165,9 +165,10 @@ def sources_of(folder: Path) -> tuple[str, ...]:
 
 def _commit_of(folder: Path) -> str | None:
     """It ends in -dirty, as in `git describe`, if the config in this folder differs from the commit's."""
-    commit = _git(folder, "rev-parse", "--verify", "--quiet", "HEAD")
-    changes = commit and _git(folder, "--no-optional-locks", "status", "--porcelain", "--ignored", "*.yaml", "*.yml")
-    return commit + "-dirty" * bool(changes) or None
+    if not (commit := _git(folder, "rev-parse", "--verify", "--quiet", "HEAD")):
+        return None
+    changes = _git(folder, "--no-optional-locks", "status", "--porcelain", "--ignored", "*.yaml", "*.yml")
+    return f"{commit}-dirty" if changes else commit
 
 
 def _git(folder: Path, *arguments: str) -> str:

@@ -14,11 +14,13 @@ MARKER = re.compile(
 _LOOP = re.compile(r"(.{1,40}?)\1{4,}", re.DOTALL)
 _REPEATED_SENTENCE = re.compile(r"(\S.{15,200}?)(?:\s*\1){2,}", re.DOTALL)
 _SHORTEST_LOOP = 16  # "hahahahaha" is a reply
+_FIVE_OF_THE_LONGEST = 5 * 40  # of the pieces that `_LOOP` repeats
+_STRIDE, _PROBE = 5, 12  # a sentence has 16 characters or more, so it holds one whole probe
 EXAMINED = 2000
 
 
 def is_mostly_a_loop(text: str) -> bool:
-    if not _LOOP.search(text, 0, len(text) // 4 + 5 * 40):  # one has to start in the first quarter
+    if not _LOOP.search(text, 0, len(text) // 4 + _FIVE_OF_THE_LONGEST):  # one has to start in the first quarter
         return False
     looped = sum(len(match[0]) for match in _LOOP.finditer(text))
     return looped >= max(_SHORTEST_LOOP, 0.75 * len(text))
@@ -26,8 +28,8 @@ def is_mostly_a_loop(text: str) -> bool:
 
 def _repeats_a_sentence(text: str) -> bool:
     """The pattern is slow, so it is tried only where the next few words come three times."""
-    likely = (place for place in range(0, len(text), 5) if text.count(text[place : place + 12], place) >= 3)
-    return any(_REPEATED_SENTENCE.match(text, start) for place in likely for start in range(place - 4, place + 1))
+    likely = (place for place in range(0, len(text), _STRIDE) if text.count(text[place : place + _PROBE], place) >= 3)
+    return any(_REPEATED_SENTENCE.match(text, place - back) for place in likely for back in range(_STRIDE))
 
 
 def shares_of_flags(items: Sequence[Item]) -> dict[str, float] | None:

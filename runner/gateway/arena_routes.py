@@ -20,7 +20,7 @@ from runner.arena.race import next_pair
 from runner.arena.standings import leaderboard, ratings_alone
 from runner.chat.conversation import Conversation
 from runner.chat.reply import Answer, ReplyOptions
-from runner.errors import InputError, ModelyardError
+from runner.errors import HUNG_UP, InputError, ModelyardError
 from runner.experiments.races import judge_races
 from runner.registry.battle_texts import Texts
 from runner.registry.registry import Registry
@@ -37,7 +37,7 @@ from runner.serving.routing import ready_members
 router = APIRouter(prefix="/arena", dependencies=[Depends(chatter)], tags=["arena"])
 _log = logging.getLogger(__name__)
 _chance = random.SystemRandom()
-_MOST_PAIRS, _SECONDS_PASSED_OVER, _CLIENT_HAS_GONE = 3, 60, 499
+_MOST_PAIRS, _SECONDS_PASSED_OVER = 3, 60
 _SHARE_OF_RACES = 0.8
 """Submissions that are in no race need battles too. If there are none such, races get all."""
 
@@ -74,7 +74,7 @@ async def battle(
     """
     registry: Registry = request.app.state.registry
     failed_at: dict[str, float] = request.app.state.failed_in_a_battle
-    allowances: Allowances = request.app.state.recorder.allowances
+    allowances: Allowances = request.app.state.allowances
     allowances.admit(key_of(request), model or asked.model)
 
     async def answer(name: str) -> Answer:
@@ -98,7 +98,7 @@ async def battle(
         except InputError:
             raise
         except (ModelyardError, HTTPException) as error:  # its message would name the submission
-            if not tries_left or failing.intersection(pair) or status_of(error) == _CLIENT_HAS_GONE:
+            if not tries_left or failing.intersection(pair) or status_of(error) == HUNG_UP:
                 raise HTTPException(status_of(error), "One side did not answer. Try again.") from None
         finally:
             for task in sides:

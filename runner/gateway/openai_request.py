@@ -90,7 +90,12 @@ class _Request(_Open):
     @property
     def sender(self) -> str | None:
         """An alias keeps whoever this names on one member."""
-        return self.user or self.safety_identifier or self.prompt_cache_key
+        return self.person or self.prompt_cache_key
+
+    @property
+    def person(self) -> str | None:
+        """Many people may share a `prompt_cache_key`."""
+        return self.user or self.safety_identifier
 
     @property
     def wants_usage(self) -> bool:

@@ -17,7 +17,7 @@ from runner.runtime.web import while_connected
 from runner.serving.access import chatter, key_of
 from runner.serving.allowances import may_ask
 from runner.serving.dispatch import Dispatch, Part
-from runner.serving.recording import Exchange, Recorded
+from runner.serving.recording import Exchange, ItsExchange
 from runner.serving.refusals import Refused, openai_problem, status_of, words_for
 
 NOT_APPLIED = "Modelyard-Not-Applied"
@@ -54,7 +54,7 @@ async def model(model: str, request: Request, dispatcher: Dispatch) -> Json:
 
 
 @router.post("/chat/completions", responses=_MAY_STREAM)
-async def chat_completions(body: ChatRequest, request: Request, dispatcher: Dispatch, exchange: Recorded) -> Any:
+async def chat_completions(body: ChatRequest, request: Request, dispatcher: Dispatch, exchange: ItsExchange) -> Any:
     """Answers a conversation, in words, calls of `tools` or JSON. The reply's `model` is the submission that served it.
 
     The response header Modelyard-Not-Applied names each field of the request that had no effect. Sampling that the
@@ -62,7 +62,7 @@ async def chat_completions(body: ChatRequest, request: Request, dispatcher: Disp
     With best_of or `n` above 1, or with `logprobs`, a stream's text comes in one piece.
     """
     options, conversation = body.options(request.app.state.site.gateway.request_sampling), body.conversation()
-    user = exchange.begin(body.model, body.sender, conversation, options.stream)
+    user = exchange.begin(body.model, body, conversation, options.stream)
     head, course = _head(exchange), exchange.course
     if options.stream:
         pieces = dispatcher.pieces(
@@ -80,14 +80,14 @@ async def chat_completions(body: ChatRequest, request: Request, dispatcher: Disp
 
 
 @router.post("/completions", responses=_MAY_STREAM)
-async def completions(body: CompletionRequest, request: Request, dispatcher: Dispatch, exchange: Recorded) -> Any:
+async def completions(body: CompletionRequest, request: Request, dispatcher: Dispatch, exchange: ItsExchange) -> Any:
     """Continues a plain text, or scores one with `echo` and `logprobs`.
 
     The model reads the prompt as it is, with no chat template and no system prompt. No stopping word of the
     submission's applies, and no reward.
     """
     options = body.options(request.app.state.site.gateway.request_sampling)
-    asked, user = body.for_an_engine(options), exchange.begin(body.model, body.sender, body.prompt, options.stream)
+    asked, user = body.for_an_engine(options), exchange.begin(body.model, body, body.prompt, options.stream)
     pieces = dispatcher.pieces(
         body.model, user, lambda one, due: one.complete(asked, options, due), options.stream, course=exchange.course
     )

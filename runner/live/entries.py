@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-HUNG_UP = 499
 LONGEST_REQUEST_ID = 200
 
 
@@ -29,7 +28,7 @@ class Reply:
     submission_id: str | None = None
     """This one was asked last."""
     failed: bool | None = None
-    """Whether the user's own member failed. None if it had no fair chance."""
+    """Whether the user's own member failed. None if it was not asked, or the fault was not its own."""
     seconds: float | None = None
     first_token_seconds: float | None = None
     input_tokens: int = 0
@@ -42,19 +41,20 @@ class Reply:
     depth: int = 0
     is_message: bool = False
     """Whether it ends on the user's words, and not on a tool's result."""
-    asked: int | None = None
-    """All of it."""
-    turn: int | None = None
-    """Its newest turn."""
-    text: int | None = None
-    """The reply."""
-    follows: int | None = None
-    follows_text: int | None = None
-    """These two are the `turn` and the `text` of the exchange before."""
+    question_hash: int | None = None
+    """Of all that a retry would send again."""
+    turn_hash: int | None = None
+    """Of its newest turn."""
+    text_hash: int | None = None
+    """Of the reply."""
+    last_turn_hash: int | None = None
+    last_text_hash: int | None = None
+    """These two are of the exchange before, as this request tells it."""
 
     # What `inference.py` finds.
     repeats: bool = False
-    continues: bool = False
+    parent: str | None = None
+    """The id of the reply before it in its conversation."""
     retried: bool = False
     chosen: bool = False
     rejected: bool = False
@@ -68,7 +68,7 @@ class Reply:
     @property
     def is_one_persons(self) -> bool:
         """Strangers may open with the same words, but they do not go on from the same reply."""
-        return self.asked is not None and (self.is_named or self.continues)
+        return self.question_hash is not None and (self.is_named or self.parent is not None)
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,12 +7,6 @@ import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
 from functools import lru_cache
-from typing import TYPE_CHECKING
-
-from runner.live.entries import Reply
-
-if TYPE_CHECKING:
-    from runner.chat.conversation import Conversation
 
 A_USERS_HASH = re.compile(r"[0-9a-f]{24}~")
 """Its last character tells it from an app's own id for a user, which may be in hexadecimal too."""
@@ -39,21 +33,8 @@ class Hashes:
         is_its_own = app is None or parts["app"] == self._digest(3, "app", app).hex()
         return datetime.fromtimestamp(int(parts["time"], 16), UTC) if is_its_own else None
 
-    def mark(self, reply: Reply, conversation: "Conversation", text: str | None) -> None:
-        """A turn is known by its own words alone, since clients drop old messages and rewrite their system prompts."""
-        history, whose = conversation.chat_history, f"{reply.user} {reply.alias or reply.submission_id}"
-
-        def of(*texts: str) -> int:
-            return int.from_bytes(self._digest(8, whose, *texts), signed=True)
-
-        setting = (conversation.bot_name, conversation.memory, conversation.prompt, json.dumps(conversation.tools))
-        spoken = [turn for turn in history if turn.speaks_as != "system"]
-        reply.depth, reply.asked = len(spoken), of(*setting, *[turn.message for turn in history])
-        reply.turn = of(spoken[-1].message.strip()) if spoken else reply.asked
-        reply.is_message = bool(spoken) and conversation.role_of(spoken[-1]) == "user"
-        reply.text = None if text is None else of(text.strip())
-        if last := next((place for place in reversed(range(len(spoken))) if conversation.is_bot(spoken[place])), 0):
-            reply.follows, reply.follows_text = of(spoken[last - 1].message.strip()), of(spoken[last].message.strip())
+    def of_texts(self, *texts: str) -> int:
+        return int.from_bytes(self._digest(8, *texts), signed=True)
 
     def _digest(self, size: int, *texts: str) -> bytes:
         return hashlib.blake2b("\0".join(texts).encode(errors="replace"), key=self._key, digest_size=size).digest()

@@ -5,18 +5,26 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Row, Select, case, func, select, tuple_
+from sqlalchemy import ColumnElement, Row, Select, and_, case, func, select
 
-from runner.live.entries import HUNG_UP, Reply
+from runner.errors import HUNG_UP
+from runner.live.entries import Reply
 from runner.live.sums import Split
 from runner.live.tables import REPLY, replies, scores, splits, texts
 from runner.registry.database import Database
 from runner.results.live import LoggedReply
 from runner.runtime.clock import now
 
-_PAGE = 1000
+_USERS_AT_ONCE = 200
+
+
+class Rated(NamedTuple):
+    reply: Reply
+    scores: dict[str, float]
+    matches: bool
 
 
 @dataclass(frozen=True)
@@ -32,53 +40,55 @@ class Filter:
     submission_id: str | None = None
 
     def conditions(self) -> Iterator[ColumnElement[bool]]:
-        yield replies.c.expires > now()
         if self.since:
             yield replies.c.time >= self.since
         if self.until:
             yield replies.c.time < self.until
-        for name in ("id", "request_id", "user", "app", "alias", "submission_id"):
-            if (value := getattr(self, name)) is not None:
-                yield replies.c[name] == value
+        rarest_first = ("id", "request_id", "user", "submission_id", "alias", "app")
+        for place, name in enumerate(name for name in rarest_first if getattr(self, name) is not None):
+            column = replies.c[name].concat("") if place else replies.c[name]  # or SQLite may take the wrong index
+            yield column == getattr(self, name)
 
 
 def splits_of(log: Database, alias: str) -> list[Split]:
     return [Split(*row) for row in _rows(log, select(splits).filter_by(alias=alias).order_by(splits.c.id))]
 
 
-def newest(log: Database, chosen: Filter, most: int, with_texts: bool = False) -> list[LoggedReply]:
-    query = select(*REPLY).where(*chosen.conditions()).order_by(replies.c.time.desc()).limit(most)
-    found = [Reply(*row) for row in _rows(log, query)]
+def newest(log: Database, where: Filter, most: int, with_texts: bool = False) -> list[LoggedReply]:
+    query = select(*REPLY).where(*where.conditions(), replies.c.expires > now()).order_by(replies.c.time.desc())
+    found = [Reply(*row) for row in _rows(log, query.limit(most))]
     ids = [reply.id for reply in found]
-    rated, said = scores_of(log, ids), texts_of(log, ids) if with_texts else None
+    rated, said = _scores(log, scores.c.reply_id.in_(ids)), texts_of(log, ids) if with_texts else None
     return [
         _described(reply, rated[reply.id], {} if said is None else {"texts": said.get(reply.id)}) for reply in found
     ]
 
 
-def with_kept_texts(log: Database, chosen: Filter) -> Iterator[tuple[Reply, dict[str, float]]]:
-    """Yields each whole reply with its scores: user by user, and in the order of time."""
-    order = (replies.c.user, replies.c.time, replies.c.id)
+def by_user(log: Database, where: Filter) -> Iterator[list[Rated]]:
+    """Yields all the replies of each user who has a whole one that matches and has its texts, in the order of time."""
     has_texts = select(texts).where(texts.c.reply_id == replies.c.id, texts.c.expires > now()).exists()
-    query = select(*REPLY).where(*chosen.conditions(), replies.c.status == 200, has_texts).order_by(*order).limit(_PAGE)
-    page = _rows(log, query)
-    while page:
-        rated = scores_of(log, [row.id for row in page])
-        yield from ((Reply(*row), rated[row.id]) for row in page)
-        page = _rows(log, query.where(tuple_(*order) > (page[-1].user, page[-1].time, page[-1].id)))
+    matches = and_(*where.conditions(), replies.c.status == 200, has_texts)
+    users = sorted(row.user for row in _rows(log, select(replies.c.user).where(matches).distinct()))
+    for start in range(0, len(users), _USERS_AT_ONCE):
+        theirs = replies.c.user.in_(users[start : start + _USERS_AT_ONCE])
+        rated = _scores(log, scores.c.reply_id.in_(select(replies.c.id).where(theirs)))
+        rows = _rows(log, select(*REPLY, matches).where(theirs).order_by(replies.c.user, replies.c.time))
+        for _, own in groupby(rows, lambda row: row.user):
+            yield [Rated(Reply(*row[:-1]), rated[row.id], bool(row[-1])) for row in own]
 
 
-def scores_of(log: Database, ids: Collection[str]) -> defaultdict[str, dict[str, float]]:
+def _scores(log: Database, condition: ColumnElement[bool]) -> defaultdict[str, dict[str, float]]:
     rated = defaultdict[str, dict[str, float]](dict)
-    for row in _rows(log, select(scores).where(scores.c.reply_id.in_(ids)).order_by(scores.c.name)):
+    for row in _rows(log, select(scores).where(condition).order_by(scores.c.name)):
         rated[row.reply_id][row.name] = row.value
     return rated
 
 
-def values_of_scores(log: Database) -> dict[str, set[float]]:
+def values_of_scores(log: Database, where: Filter) -> dict[str, set[float]]:
     """Returns each name's least and greatest value, and one between 0 and 1 if it has any such."""
     within = case((func.abs(scores.c.value) < 1, func.abs(scores.c.value)))
     query = select(scores.c.name, func.min(scores.c.value), func.max(scores.c.value), func.max(within))
+    query = query.join(replies, replies.c.id == scores.c.reply_id).where(*where.conditions())
     return {name: set(values) - {None} for name, *values in _rows(log, query.group_by(scores.c.name))}
 
 

@@ -9,15 +9,36 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import NamedTuple
 
-from runner.live.entries import HUNG_UP, Reply
+from runner.errors import HUNG_UP
+from runner.live.entries import Reply
 
 UNIT = 10**9
 """A value is counted in billionths."""
 Counts = dict[str, list[int]]
 """One user's total and number of each metric. A name that starts with # is a plain count, and has no mean."""
 Sums = dict[str, list[int]]
-"""For each metric of one member: its users, the sum of their means, and the sum of the squares."""
+"""The figures of a `Sum`, for each metric of one member."""
 REQUESTS, REPLIES, USERS, FLAW, ALSO_IN = "#requests", "#replies", "#users", "#flaw ", "#also in "
+
+
+class Sum(NamedTuple):
+    """Of users' own means, or of their plain counts."""
+
+    users: int = 0
+    total: int = 0
+    squares: int = 0
+
+    @classmethod
+    def of(cls, parts: Iterable["Sum"]) -> "Sum":
+        return cls(*map(sum, zip(*parts, strict=True)))
+
+    @property
+    def mean(self) -> float:
+        return self.total / self.users / UNIT
+
+    @property
+    def variance(self) -> float:
+        return (self.users * self.squares - self.total**2) / (self.users * max(self.users - 1, 1) * UNIT**2)
 
 
 class Cell(NamedTuple):
@@ -38,28 +59,28 @@ class Split:
     shares: Mapping[str, float]
     sums: dict[str, Sums] = field(default_factory=dict)
 
-    def of(self, member: str, name: str) -> list[int]:
-        return self.sums.get(member, {}).get(name, [0, 0, 0])
+    def of(self, member: str, name: str) -> Sum:
+        return Sum(*self.sums.get(member, {}).get(name, ()))
 
     def users(self, member: str) -> int:
-        return self.of(member, REQUESTS)[0]
+        return self.of(member, REQUESTS).users
 
     def users_also_in(self, other: "Split", member: str) -> int:
-        return self.of(member, ALSO_IN + other.id)[0] + other.of(member, ALSO_IN + self.id)[0]
+        return self.of(member, ALSO_IN + other.id).users + other.of(member, ALSO_IN + self.id).users
 
 
 def counts_of(reply: Reply) -> Counts:
     """A request that another member answered is an error of the user's own, and says nothing else of either."""
     counts = {REQUESTS: [1, 1]}
-    if reply.is_message and not reply.repeats:
-        counts["conversation_length"] = [UNIT, int(not reply.continues)]
+    if reply.is_message and not reply.repeats and reply.submission_id == reply.assigned:
+        counts["conversation_length"] = [UNIT, int(reply.parent is None)]
     values: dict[str, float | None] = {"error_rate": reply.failed}
     if reply.failed is False:
         values["hang_up_rate"] = reply.status == HUNG_UP
     if reply.is_whole and reply.submission_id == reply.assigned:
         counts |= {name: [1, 1] for name in (REPLIES, *(FLAW + flaw for flaw in reply.flaws.split()))}
         values |= {"latency": reply.seconds, "first_token": reply.first_token_seconds}
-        values["flaw_rate"] = None if reply.text is None else bool(reply.flaws)
+        values["flaw_rate"] = None if reply.text_hash is None else bool(reply.flaws)
         values["retry_rate"] = reply.retried if reply.is_one_persons else None
     return counts | {name: [round(value * UNIT), 1] for name, value in values.items() if value is not None}
 

@@ -1,6 +1,7 @@
 """The log's tables, and the database that holds them. A change needs a migration in registry/migrations."""
 
 from dataclasses import fields
+from functools import lru_cache
 from pathlib import Path
 
 from sqlalchemy import JSON, URL, BigInteger, Boolean, Column, Double, Index, Integer, String, Table
@@ -19,14 +20,18 @@ replies = Table(
     *(Column(name, Integer, nullable=False) for name in ("status", "depth")),
     *(Column(name, Double) for name in ("seconds", "first_token_seconds")),
     *(Column(name, BigInteger, nullable=False) for name in ("input_tokens", "cached_tokens", "output_tokens")),
-    *(Column(name, BigInteger) for name in ("asked", "turn", "text", "follows", "follows_text")),
-    *(Column(name, Boolean, nullable=False) for name in ("is_named", "is_message", "repeats", "continues")),
+    *(
+        Column(name, BigInteger)
+        for name in ("question_hash", "turn_hash", "text_hash", "last_turn_hash", "last_text_hash")
+    ),
+    *(Column(name, Boolean, nullable=False) for name in ("is_named", "is_message", "repeats")),
     *(Column(name, Boolean, nullable=False) for name in ("retried", "chosen", "rejected")),
+    Column("parent", String),
     Column("failed", Boolean),
     Column("went_on", UtcTime),
     *(
         Index(f"ix_replies_{name}", name, "time")
-        for name in ("request_id", "user", "app", "alias", "submission_id", "turn")
+        for name in ("request_id", "user", "app", "alias", "submission_id", "turn_hash", "text_hash")
     ),
 )
 REPLY = [replies.c[field.name] for field in fields(Reply)]
@@ -74,4 +79,7 @@ def open_the_log(registry: Database) -> Database | None:
     if registry.is_shared:
         return registry
     url = url_of_the_log(registry)
-    return Database(url) if Path(url.database or "").exists() else None
+    return _opened(url) if Path(url.database or "").exists() else None
+
+
+_opened = lru_cache(maxsize=4)(Database)

@@ -7,15 +7,14 @@ import math
 from collections.abc import Collection, Sequence
 from itertools import combinations
 
-from runner.live.sums import UNIT, Split
-from runner.results.live import BUILT_IN, Metric
+from runner.live.sums import Split, Sum
+from runner.results.live import BUILT_IN, RATES, Metric
 
 RISK = 0.05
-"""The chance that any verdict on an alias is ever wrong. The retry rate, as the main signal, gets half of it."""
+"""The chance that any verdict on these members is ever wrong. The retry rate, as the main signal, gets half."""
 FEWEST_USERS = 10
 _TIGHT_FROM = 15
 """The mixture's scale, in users. The interval is narrowest at about 50 times as many, and changes little from there."""
-_RATES = {name for name in BUILT_IN if name.endswith("_rate")}
 _ODDS_FOR_AN_ALARM = 1000
 _SPREAD_OF_WRONG_SPLITS = 10
 
@@ -51,38 +50,36 @@ def is_lopsided(split: Split) -> bool:
 
 
 def _metric(splits: Sequence[Split], member: str, name: str) -> Metric:
-    users, total, _ = map(sum, zip([0, 0, 0], *(split.of(member, name) for split in splits), strict=True))
-    value = total / users / UNIT if users else None
-    return Metric(value=value, difference=None, interval=None, verdict=None, more_users=None)
+    own = Sum.of(split.of(member, name) for split in splits)
+    return Metric(value=own.mean if own.users else None, difference=None, interval=None, verdict=None, more_users=None)
 
 
 def _against(control: str, splits: Sequence[Split], member: str, name: str, risk: float, own: Metric) -> Metric:
     """The difference is taken within each split, so a change of shares cannot pass for one between the members."""
-    splits = [split for split in splits if split.of(member, name)[0] and split.of(control, name)[0]]
+    splits = [split for split in splits if split.of(member, name).users and split.of(control, name).users]
     if not splits:
         return own.model_copy(update={"verdict": "undecided", "more_users": FEWEST_USERS})
-    pairs = [(split.of(member, name), split.of(control, name)) for split in splits]
-    sizes = [ours[0] * theirs[0] / (ours[0] + theirs[0]) for ours, theirs in pairs]
+    ours, theirs = ([split.of(one, name) for split in splits] for one in (member, control))
+    sizes = [one.users * other.users / (one.users + other.users) for one, other in zip(ours, theirs, strict=True)]
     size = sum(sizes)
-    gaps = [(ours[1] / ours[0] - theirs[1] / theirs[0]) / UNIT for ours, theirs in pairs]
-    difference = sum(weight * gap for weight, gap in zip(sizes, gaps, strict=True)) / size
-    error = math.sqrt(_variance(splits, sizes, member, control, name) + _variance(splits, sizes, control, member, name))
-    error /= size
-    users = sum(ours[0] for ours, _ in pairs)
-    fewest = min(max(pair[side][0] for pair in pairs) for side in (0, 1))
+    weights = [part / size for part in sizes]
+    difference = sum(weight * (one.mean - other.mean) for weight, one, other in zip(weights, ours, theirs, strict=True))
+    variance = _variance(splits, weights, member, control, name) + _variance(splits, weights, control, member, name)
 
     def margin(growth: float) -> float:
         ratio = growth * size / _TIGHT_FROM
-        return error * math.sqrt((1 + 1 / ratio) * (math.log1p(ratio) - 2 * math.log(risk)) / growth)
+        return math.sqrt(variance / growth * (1 + 1 / ratio) * (math.log1p(ratio) - 2 * math.log(risk)))
 
     found: dict[str, object] = {"difference": difference, "verdict": "undecided"}
-    growth = max(1.0, FEWEST_USERS / fewest)
-    if growth == 1 and error:
-        found["interval"] = [difference - margin(1), difference + margin(1)]
+    growth = max(1.0, FEWEST_USERS / min(max(one.users for one in side) for side in (ours, theirs)))
+    if growth == 1 and variance:
+        most = 1 if name in RATES else math.inf
+        found["interval"] = [max(difference - margin(1), -most), min(difference + margin(1), most)]
     while difference and margin(growth) >= abs(difference):
         growth *= 1.02
     if growth > 1:
-        found["more_users"] = int(float(f"{math.ceil((growth - 1) * users):.2g}"))
+        more = math.ceil((growth - 1) * Sum.of(ours).users)
+        found["more_users"] = round(more, 2 - len(str(more)))  # two digits
     elif difference:
         found["verdict"] = "better" if (difference > 0) == BUILT_IN.get(name, True) else "worse"
     return own.model_copy(update=found)
@@ -90,9 +87,9 @@ def _against(control: str, splits: Sequence[Split], member: str, name: str, risk
 
 def _variance(splits: Sequence[Split], weights: Sequence[float], member: str, other: str, name: str) -> float:
     """Of the weighted sum of a member's means. A user who is in two splits is taken to do the same in both."""
-    users = [split.of(member, name)[0] for split in splits]
+    users = [split.of(member, name).users for split in splits]
     steps = [
-        weight * _spread(split.of(member, name), split.of(other, name), name in _RATES) / count
+        weight * _spread(split.of(member, name), split.of(other, name), name in RATES) / count
         for split, weight, count in zip(splits, weights, users, strict=True)
     ]
     variance = sum(count * step**2 for count, step in zip(users, steps, strict=True))
@@ -102,14 +99,9 @@ def _variance(splits: Sequence[Split], weights: Sequence[float], member: str, ot
     return variance
 
 
-def _spread(own: Sequence[int], other: Sequence[int], is_a_rate: bool) -> float:
+def _spread(own: Sum, other: Sum, is_a_rate: bool) -> float:
     """A few users may all be alike by luck. So it is no less than that of both members' users together.
 
     A rate also allows for one more user at the far end, since no error in 100 users does not show that there are none.
     """
-
-    def variance(users: int, total: int, squares: int) -> float:
-        return (users * squares - total**2) / (users * max(users - 1, 1) * UNIT**2)
-
-    together = variance(*(ours + theirs for ours, theirs in zip(own, other, strict=True)))
-    return math.sqrt(max(variance(*own), together) + is_a_rate / own[0])
+    return math.sqrt(max(own.variance, Sum.of([own, other]).variance) + is_a_rate / own.users)

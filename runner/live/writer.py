@@ -6,12 +6,13 @@ whether that is done with, and what went wrong.
 
 import pickle
 import sys
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cache, partial
 
 from runner.errors import ModelyardError
 from runner.evaluation.flags import flags_of
-from runner.live.entries import Entry
+from runner.live.entries import Entry, Score
 from runner.live.writing import drop_expired, write
 from runner.registry.connections import RegistryAway, RegistryLocked
 from runner.registry.database import Database, waits_out_outages
@@ -24,21 +25,26 @@ def main() -> None:
     waits_out_outages.set(False)
     database, next_sweep = cache(partial(Database, pickle.load(sys.stdin.buffer))), 0.0
     while True:
-        batch, answer = pickle.load(sys.stdin.buffer), (True, "")
-        try:
-            for entry in batch:
-                if isinstance(entry, Entry) and entry.to_examine:
-                    entry.reply.flaws = " ".join(flags_of(*entry.to_examine))
-            if batch:
-                write(database(), batch)
-            if monotonic() > next_sweep and not drop_expired(database()):
-                next_sweep = monotonic() + _SECONDS_BETWEEN_SWEEPS
-        except ModelyardError as error:
-            answer = (not isinstance(error, RegistryAway | RegistryLocked), error.cause)
-        except Exception as error:  # its message may quote a conversation
-            answer = (True, f"It met an unexpected {type(error).__name__}.")
-        pickle.dump(answer, sys.stdout.buffer)
+        pickle.dump(_written(database, pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
         sys.stdout.flush()
+        if monotonic() > next_sweep:
+            next_sweep = monotonic() + _SECONDS_BETWEEN_SWEEPS
+            with suppress(ModelyardError):  # the manager deletes them too, and says what fails
+                next_sweep = 0 if drop_expired(database()) else next_sweep
+
+
+def _written(database: Callable[[], Database], batch: list[Entry | Score]) -> tuple[bool, str]:
+    try:
+        for entry in batch:
+            if isinstance(entry, Entry) and entry.to_examine:
+                entry.reply.flaws = " ".join(flags_of(*entry.to_examine))
+        if batch:
+            write(database(), batch)
+    except ModelyardError as error:
+        return not isinstance(error, RegistryAway | RegistryLocked), error.cause
+    except Exception as error:  # its message may quote a conversation
+        return True, f"It met an unexpected {type(error).__name__}."
+    return True, ""
 
 
 if __name__ == "__main__":

@@ -3,16 +3,29 @@
 import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime
 from operator import attrgetter
 from typing import Any, TypeVar
 
-from sqlalchemy import BigInteger, ColumnElement, Connection, String, Table, bindparam, cast, func, select, true
+from sqlalchemy import (
+    BigInteger,
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    TableValuedAlias,
+    bindparam,
+    cast,
+    func,
+    literal,
+    select,
+    true,
+)
 from sqlalchemy.dialects import postgresql, sqlite
 
 from runner.live import tables
 from runner.live.entries import Entry, Reply, Score
-from runner.live.inference import FOUND, MOST_AT_A_TURN, infer
+from runner.live.inference import FOUND, MOST_ALIKE, infer
+from runner.live.reading import Filter
 from runner.live.sums import Cell, Changes, Split, apply
 from runner.live.tables import REPLY, replies, scores, texts, user_counts
 from runner.registry.database import Database
@@ -36,11 +49,10 @@ def write(database: Database, batch: Sequence[Entry | Score]) -> None:
     _in_turn(database, work)
 
 
-def forget(database: Database, user: str | None = None, before: datetime | None = None) -> int:
-    """Deletes the replies that meet both conditions, with all that was made of them, and returns their number."""
-    conditions = [*([replies.c.user == user] if user else []), *([replies.c.time < before] if before else [])]
+def forget(database: Database, where: Filter) -> int:
+    """Deletes these replies with all that was made of them, and returns their number."""
     deleted = 0
-    while count := _in_turn(database, lambda connection: _delete_some(connection, *conditions)):
+    while count := _in_turn(database, lambda connection: _delete_some(connection, *where.conditions())):
         deleted += count
     return deleted
 
@@ -100,30 +112,35 @@ def _add_replies(connection: Connection, entries: Sequence[Entry], changes: Chan
 
 
 def _neighbours(connection: Connection, new: Collection[Reply]) -> Iterable[Reply]:
-    """Returns the latest replies at these turns and the turns before, and later turns that were logged sooner."""
-    turns = {reply.turn for reply in new} - {None}
-    wanted, other = json.dumps(list(turns.union(reply.follows for reply in new) - {None})), replies.alias()
-    if connection.dialect.name == "sqlite":
-        keys = func.json_each(wanted).table_valued("value")
-    else:
-        keys = func.json_array_elements_text(cast(bindparam("turns", wanted, String), postgresql.JSON)).table_valued(
-            "value"
-        )
-    at_a_turn = select(*other.c).where(other.c.turn == cast(keys.c.value, BigInteger))
-    at_a_turn = at_a_turn.order_by(other.c.time.desc()).limit(MOST_AT_A_TURN).correlate(keys)
-    if connection.dialect.name == "sqlite":
-        latest = (
-            select(*REPLY).select_from(keys).join(replies, replies.c.id.in_(at_a_turn.with_only_columns(other.c.id)))
-        )
-    else:
-        each = at_a_turn.lateral()
-        latest = select(*(each.c[column.name] for column in REPLY)).select_from(keys).join(each, true())
+    """Returns those that these may repeat or go on from, and those that go on from them and were logged sooner."""
+    turns, said = {reply.turn_hash for reply in new}, {reply.text_hash for reply in new}
+    parents = _latest(connection, "text_hash", {reply.last_text_hash for reply in new})
+    turns_before = {reply.last_turn_hash for reply in new} | {parent.turn_hash for parent in parents}
     later = select(*REPLY).where(
         replies.c.user.in_({reply.user for reply in new}),
         replies.c.time > min(reply.time for reply in new),
-        replies.c.follows.in_(turns),
+        replies.c.last_turn_hash.in_(turns - {None}) | replies.c.last_text_hash.in_(said - {None}),
     )
-    return {row.id: Reply(*row) for query in (latest, later) for row in connection.execute(query)}.values()
+    found = [*parents, *_latest(connection, "turn_hash", turns | turns_before), *connection.execute(later)]
+    return {row.id: Reply(*row) for row in found}.values()
+
+
+def _latest(connection: Connection, name: str, hashes: set[int | None]) -> Sequence[Any]:
+    """Returns the latest few rows with each hash. A probe's may have millions."""
+    wanted, other = json.dumps(list(hashes - {None})), replies.alias()
+
+    def with_one_of(keys: TableValuedAlias) -> Select[*tuple[Any, ...]]:
+        alike = select(other).where(other.c[name] == cast(keys.c.value, BigInteger))
+        return alike.order_by(other.c.time.desc()).limit(MOST_ALIKE).correlate(keys)
+
+    if connection.dialect.name == "sqlite":
+        keys = func.json_each(wanted).table_valued("value")
+        is_among_them = replies.c.id.in_(with_one_of(keys).with_only_columns(other.c.id))
+        return connection.execute(select(*REPLY).select_from(keys).join(replies, is_among_them)).all()
+    keys = func.json_array_elements_text(cast(literal(wanted), postgresql.JSON)).table_valued("value")
+    each = with_one_of(keys).lateral()
+    columns = (each.c[column.name] for column in REPLY)
+    return connection.execute(select(*columns).select_from(keys).join(each, true())).all()
 
 
 def _add_scores(connection: Connection, given: Sequence[Score], changes: Changes) -> None:
@@ -165,15 +182,15 @@ def _add_up(connection: Connection, changes: Changes, shares: Mapping[str, Mappi
     splits = {cell.split: Split(cell.split, cell.alias, shares[cell.split]) for cell in changed if cell.split in shares}
     splits |= {row.id: Split(*row) for row in connection.execute(named)}
     apply(changed, cells, splits)
-    for table, rows in (
-        (user_counts, [(cell._asdict() | {"counts": cells[cell]}, bool(cells[cell])) for cell in changed]),
-        (tables.splits, [(vars(split), bool(split.sums)) for split in splits.values()]),
-    ):
-        _put(connection, table, [row for row, is_needed in rows if is_needed])
-        if empty := [
-            {key.name: row[key.name] for key in table.primary_key} for row, is_needed in rows if not is_needed
-        ]:
-            connection.execute(table.delete().where(*(key == bindparam(key.name) for key in table.primary_key)), empty)
+    _put_or_delete(connection, user_counts, [cell._asdict() | {"counts": cells[cell]} for cell in changed], "counts")
+    _put_or_delete(connection, tables.splits, list(map(vars, splits.values())), "sums")
+
+
+def _put_or_delete(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]], content: str) -> None:
+    """A row that has no content left is deleted."""
+    _put(connection, table, [row for row in rows if row[content]])
+    if empty := [{key.name: row[key.name] for key in table.primary_key} for row in rows if not row[content]]:
+        connection.execute(table.delete().where(*(key == bindparam(key.name) for key in table.primary_key)), empty)
 
 
 def _put(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:

@@ -60,26 +60,14 @@ class Apps:
         return valid[app]
 
     @reads
-    def keys(self, session: Session) -> list[AppKeyRow]:
+    def all_keys(self, session: Session) -> list[AppKeyRow]:
         return list(session.scalars(select(AppKeyRow).order_by(AppKeyRow.created)))
 
-    @reads
-    def valid_keys(self, session: Session) -> dict[str, AppKeyRow]:
-        """Returns them by their digests."""
-        return {row.digest: row for row in _valid_keys(session)}
-
-    @writes
-    def add_uses(self, session: Session, uses: Mapping[str, Use]) -> None:
-        for row in session.scalars(select(AppKeyRow).where(AppKeyRow.digest.in_(uses))):
-            use = uses[row.digest]
-            row.requests += use.requests
-            row.refused += use.refused
-            row.input_tokens += use.input_tokens
-            row.output_tokens += use.output_tokens
-            row.last_used = max(use.last, row.last_used or use.last)
-            if row.rate and use.requests:
-                count, seconds = units.rate(row.rate)
-                row.spent_until = max(row.spent_until, use.first.timestamp()) + use.requests * seconds / count
+    def add_uses(self, uses: Mapping[str, Use]) -> None:
+        """Busy gateways call this twice a second, so it takes the log's turn and not the registry's."""
+        with self.database.write(fenced=False, of_the_log=True) as session:
+            for row in session.scalars(select(AppKeyRow).where(AppKeyRow.digest.in_(uses))):
+                _add_use(row, uses[row.digest])
 
     @writes
     def use_score_name(self, session: Session, app: str, name: str, kept_for: timedelta) -> None:
@@ -96,6 +84,17 @@ class Apps:
     @reads
     def hash_key(self, session: Session) -> bytes:
         return bytes.fromhex(session.scalars(select(HashKeyRow.key)).one())
+
+
+def _add_use(row: AppKeyRow, use: Use) -> None:
+    row.requests += use.requests
+    row.refused += use.refused
+    row.input_tokens += use.input_tokens
+    row.output_tokens += use.output_tokens
+    row.last_used = max(use.last, row.last_used or use.last)
+    if row.rate and use.requests:
+        count, seconds = units.rate(row.rate)
+        row.spent_until = max(row.spent_until, use.first.timestamp()) + use.requests * seconds / count
 
 
 def _valid_keys(session: Session) -> Sequence[AppKeyRow]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sqlalchemy import delete, select, update
 from sqlalchemy.orm import Session
 
-from runner.errors import InputError
+from runner.errors import InputError, suggest
 from runner.registry.database import Database, database_time, reads, writes
 from runner.registry.statuses import Conflict, expect_status
 from runner.registry.tables import AliasMoveRow, AliasRow, FleetRow, FleetSourceRow, MemberRow, SubmissionRow
@@ -95,6 +95,10 @@ class Fleets:
     @reads
     def aliases(self, session: Session) -> dict[str, AliasRow]:
         return {row.name: row for row in session.scalars(select(AliasRow).order_by(AliasRow.name))}
+
+    def require_alias(self, name: str) -> None:
+        if name not in (known := self.aliases()):
+            raise InputError(f"There is no alias {name!r}.", suggest(name, known) if known else "A fleet sets them.")
 
     @reads
     def alias_targets(self, session: Session) -> set[str]:

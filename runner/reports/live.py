@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from runner import units
 from runner.reports.text import markdown, markdown_table, plain_table, shown, wrapped
 from runner.reports.traffic import percent_text
-from runner.results.live import BUILT_IN, Live, LiveMember, Metric
+from runner.results.live import RATES, Live, LiveMember, Metric
 
 _MOVES_SHOWN = 5
 _MOST_USERS_SHOWN = 1_000_000
@@ -87,7 +87,7 @@ def _row(name: str, metric: Metric, control: Metric) -> list[str | None]:
 def _figure(name: str, value: float | None, sign: str = "") -> str | None:
     if value is None:
         return None
-    if name in BUILT_IN and name.endswith("_rate"):
+    if name in RATES:
         return f"{value:{sign}.2%}"
     return f"{value:{sign}.3f} s" if name in ("latency", "first_token") else f"{value:{sign}.4g}"
 
@@ -101,8 +101,8 @@ def _alarms(live: Live) -> Iterator[str]:
         seen = ", ".join(f"{member} {users:,}" for member, users in alarm.users.items())
         yield (
             f"The split of users does not match the shares. At {_shares(alarm.percents)}, the users were {seen}. "
-            "No verdict uses that traffic. Check that apps send one lasting `user` for each person, and that the "
-            "gateways have dropped nothing from the log."
+            "No verdict uses that traffic. One member's users may have stopped coming, or the gateways may have "
+            "dropped entries of the log."
         )
 
 

@@ -15,6 +15,7 @@ BUILT_IN = {
     "conversation_length": True,
 }
 """Whether more of it is better, which it is of every named score."""
+RATES = frozenset(name for name in BUILT_IN if name.endswith("_rate"))
 
 
 class Metric(Figures):
@@ -43,10 +44,11 @@ class LiveMember(Figures):
 
 
 class WrongSplit(Figures):
-    """Both are by submission."""
-
     percents: dict[str, float]
     users: dict[str, int]
+    """Both are by submission."""
+    is_current: bool
+    """Whether the alias still has these shares."""
 
 
 class AliasMove(Figures):

@@ -7,7 +7,7 @@ from typing import TypeVar
 from fastapi import HTTPException, Request
 from fastapi.exceptions import RequestValidationError
 
-from runner.errors import place_of
+from runner.errors import HUNG_UP, place_of
 
 T = TypeVar("T")
 
@@ -19,7 +19,7 @@ async def while_connected(request: Request, work: Awaitable[T]) -> T:
     try:
         await asyncio.wait([task, hang_up], return_when=asyncio.FIRST_COMPLETED)
         if not task.done():
-            raise HTTPException(499, "The client closed the connection.")
+            raise HTTPException(HUNG_UP, "The client closed the connection.")
         return task.result()
     finally:
         task.cancel()

@@ -92,7 +92,7 @@ async def role(
     found: Role | None
     if bearer and bearer.credentials.startswith(KEY_PREFIX):
         request.state.key = await request.app.state.dispatcher.directory.app_key(digest_of(bearer.credentials))
-        request.state.role = found = request.state.key and "chat"
+        request.state.role = found = "chat" if request.state.key else None
     elif bearer or not cookie or not tokens.by_role:
         request.state.role = found = tokens.role_of(bearer.credentials if bearer else "")
     else:

@@ -13,10 +13,11 @@ from runner.config.site import Site
 from runner.registry.registry import Registry
 from runner.serving import chat_routes
 from runner.serving.access import Guard, Tokens, scraper
+from runner.serving.allowances import Allowances
 from runner.serving.dispatch import Dispatcher
 from runner.serving.listening import SECONDS_TO_CLOSE
 from runner.serving.live_gauges import LiveGauges
-from runner.serving.recording import Recorder, Recording
+from runner.serving.recording import Recorder, RecordingMiddleware
 from runner.serving.refusals import Problem, explain_failures
 
 _FAILURES: dict[int | str, dict[str, Any]] = {
@@ -34,16 +35,15 @@ def create_chat_app(
 ) -> FastAPI:
     dispatcher = Dispatcher(registry, site.gateway, is_private)
     recorder = Recorder(registry, site.replies, dispatcher, is_private)
-    verdicts = LiveGauges(registry)
+    allowances, verdicts = Allowances(registry), LiveGauges(registry)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         if recorder.queue:
             recorder.queue.start()
         yield
-        await asyncio.sleep(0.05)  # for the requests that have just been cancelled
-        closing = [asyncio.to_thread(recorder.queue.close, SECONDS_TO_CLOSE)] if recorder.queue else []
-        await asyncio.gather(*closing, recorder.allowances.close(SECONDS_TO_CLOSE), dispatcher.directory.close())
+        await asyncio.gather(recorder.close(SECONDS_TO_CLOSE), allowances.close(SECONDS_TO_CLOSE))
+        await dispatcher.directory.close()
 
     app = FastAPI(
         title="Modelyard",
@@ -55,8 +55,8 @@ def create_chat_app(
     )
     app.state.registry, app.state.site, app.state.tokens, app.state.dispatcher = registry, site, tokens, dispatcher
     app.add_middleware(Guard, tokens=tokens, max_body_bytes=site.gateway.max_body_bytes)
-    app.state.recorder = recorder
-    app.add_middleware(Recording, recorder=recorder)
+    app.state.recorder, app.state.allowances = recorder, allowances
+    app.add_middleware(RecordingMiddleware, recorder=recorder)
     explain_failures(app)
     for router in (chat_routes.router, *more_routes):
         app.include_router(router)

@@ -12,7 +12,7 @@ from runner.chat.reply import ReplyOptions
 from runner.runtime.web import while_connected
 from runner.serving.access import Caller, administrator, chatter
 from runner.serving.dispatch import Dispatch
-from runner.serving.recording import Recorded
+from runner.serving.recording import ItsExchange
 
 Limit = Annotated[int, Field(ge=1)] | None
 router = APIRouter(dependencies=[Depends(chatter)], tags=["chat"])
@@ -32,7 +32,11 @@ class PlainRequest(BaseModel):
 
     @property
     def sender(self) -> str | None:
-        return str(self.user) if self.user is not None else self.safety_identifier or self.prompt_cache_key
+        return self.person or self.prompt_cache_key
+
+    @property
+    def person(self) -> str | None:
+        return str(self.user) if self.user is not None else self.safety_identifier
 
     @property
     def limit(self) -> int | None:
@@ -85,7 +89,7 @@ async def chat(
     response: Response,
     dispatcher: Dispatch,
     caller: Caller,
-    exchange: Recorded,
+    exchange: ItsExchange,
     asked: Asked,
     candidates: bool = False,
     timed: bool = False,
@@ -105,7 +109,7 @@ async def chat(
     if trial or not deadline:
         await administrator(caller)
     exchange.is_a_test = caller == "admin" and bool(trial or test_tokens)
-    user = exchange.begin(submission_id, asked.sender, conversation)
+    user = exchange.begin(submission_id, asked, conversation)
     options = ReplyOptions(asked.limit, test_tokens, is_timed=timed)
     answering = dispatcher.answer(submission_id, user, conversation, options, trial, deadline, exchange.course)
     name, answer = await while_connected(request, answering)

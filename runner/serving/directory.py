@@ -40,7 +40,7 @@ class Serving:
     asleep: frozenset[str] = frozenset()
     """These submissions have a service that has to wake before they can answer."""
     app_keys: Mapping[str, AppKeyRow] = field(default_factory=dict)
-    """By their digests."""
+    """By their digests. Revoked ones are among them, or each use of one would have the registry read again."""
 
     @cached_property
     def states(self) -> States:
@@ -92,7 +92,8 @@ class Directory:
         return ranked(name, user, members)
 
     async def app_key(self, digest: str) -> AppKeyRow | None:
-        return (await self.serving()).app_keys.get(digest) or (await self.serving(fresh=True)).app_keys.get(digest)
+        key = (await self.serving()).app_keys.get(digest) or (await self.serving(fresh=True)).app_keys.get(digest)
+        return None if key is None or key.revoked else key
 
     async def responder(self, name: str, trial: bool = False) -> Responder:
         row, key = self._serving.rows.get(name), self._serving.keys.get(name)
@@ -144,7 +145,8 @@ class Directory:
         not_awake = self._registry.powers.not_awake().keys()
         asleep = frozenset(name for name, row in rows.items() if not not_awake.isdisjoint(answering_names(row)))
         keys = {name: _key(row, row.deployment) for name, row in rows.items()}
-        return Serving(rows, keys, aliases, started, asleep, self._registry.apps.valid_keys())
+        app_keys = {row.digest: row for row in self._registry.apps.all_keys()}
+        return Serving(rows, keys, aliases, started, asleep, app_keys)
 
     def _keep(self, reading: "asyncio.Task[Serving]") -> None:
         if not reading.cancelled() and reading.exception() is None:

@@ -15,8 +15,7 @@ from runner.chat.conversation import Conversation
 from runner.chat.reply import Answer, Counted, Deadline, ReplyOptions
 from runner.chat.responder import Responder
 from runner.config.site import GatewaySettings
-from runner.errors import ModelyardError
-from runner.live.entries import HUNG_UP
+from runner.errors import HUNG_UP, ModelyardError
 from runner.operations.services import StillWaking
 from runner.registry.registry import Registry
 from runner.registry.tables import SubmissionRow
@@ -71,8 +70,6 @@ class Course:
     """An alias divided its users by these."""
     assigned: str | None = None
     """The alias gives this member to this user."""
-    is_excused: bool = False
-    """That member was asleep."""
     asked: list[str] = field(default_factory=list)
     status: int = HUNG_UP
     first_seconds: float | None = None
@@ -220,7 +217,6 @@ class Dispatcher:
         if name in serving.aliases and course.assigned is None:
             course.shares, course.assigned = routed_members(serving.aliases[name], serving.states), names[0]
         if names[0] in serving.asleep:
-            course.is_excused |= names[0] == course.assigned
             self._waker.begin(serving.rows[names[0]])
         return sorted(
             names, key=lambda target: (target in serving.asleep, now < self._passed_over_until.get(target, 0))

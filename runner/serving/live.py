@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from runner.errors import InputError, suggest
 from runner.live.reading import splits_of
-from runner.live.sums import FLAW, REPLIES, REQUESTS, USERS, Split
+from runner.live.sums import FLAW, REPLIES, REQUESTS, USERS, Split, Sum
 from runner.live.tables import open_the_log
 from runner.live.verdicts import compare_members, is_lopsided
 from runner.registry.registry import Registry
@@ -21,32 +21,36 @@ def read_live(registry: Registry, aliases: Collection[str] | None = None, contro
     return [_live(registry, row, splits_of(log, row.name) if log else [], control) for row in rows]
 
 
-def _live(registry: Registry, row: AliasRow, splits: Sequence[Split], chosen: str | None) -> Live:
+def _live(registry: Registry, row: AliasRow, splits: Sequence[Split], typed: str | None) -> Live:
     names = {member: name for member, name in registry.fleets.members(row.fleet).items() if member in row.weights}
-    control = _named(chosen, row, names) if chosen else leader_of(row.weights)
+    control = _named(typed, row, names) if typed else leader_of(row.weights)
     members = sorted(row.weights, key=lambda member: (member != control, -row.weights[member]))
     metrics = compare_members(splits, members, control)
-    percents = percentages(routed_members(row.weights, registry.submissions.states(members)))
+    shares = routed_members(row.weights, registry.submissions.states(members))
 
     def described(member: str) -> LiveMember:
-        def total(name: str, place: int = 1) -> int:
-            return sum(split.of(member, name)[place] for split in splits)
+        def in_all(name: str) -> Sum:
+            return Sum.of(split.of(member, name) for split in splits)
 
         flaws = {name for split in splits for name in split.sums.get(member, ()) if name.startswith(FLAW)}
         return LiveMember(
             name=names.get(member),
             submission_id=member,
             is_control=member == control,
-            percent=percents.get(member, 0.0),
-            users=total(USERS, 0),
-            requests=total(REQUESTS),
-            replies=total(REPLIES),
-            flaws={name.removeprefix(FLAW): total(name) for name in sorted(flaws)},
+            percent=percentages(shares).get(member, 0.0),
+            users=in_all(USERS).users,
+            requests=in_all(REQUESTS).total,
+            replies=in_all(REPLIES).total,
+            flaws={name.removeprefix(FLAW): in_all(name).total for name in sorted(flaws)},
             metrics=metrics[member],
         )
 
     alarms = [
-        WrongSplit(percents=percentages(split.shares), users={member: split.users(member) for member in split.shares})
+        WrongSplit(
+            percents=percentages(split.shares),
+            users={member: split.users(member) for member in split.shares},
+            is_current=split.shares == shares,
+        )
         for split in splits
         if len(split.shares.keys() & members) > 1 and is_lopsided(split)
     ]

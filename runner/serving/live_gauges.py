@@ -43,13 +43,13 @@ class _Gauges(Collector):
         def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
             return GaugeMetricFamily(f"modelyard_live_{name}", meaning, labels=["alias", *labels])
 
-        alarm = gauge("split_alarm", "1 if the split of users does not match the shares")
+        alarm = gauge("split_alarm", "1 if the split of users does not match today's shares")
         users = gauge("users", "Users in the log whom the alias gave to a member", "submission")
         value = gauge("value", "The mean of its users' own means", "submission", "metric")
         difference = gauge("difference", "From the control", "submission", "metric")
         verdict = gauge("verdict", "1 better than the control, -1 worse, 0 undecided", "submission", "metric")
         for live in self._aliases:
-            alarm.add_metric([live.alias], bool(live.split_alarms))
+            alarm.add_metric([live.alias], any(split.is_current for split in live.split_alarms))
             for member in live.members:
                 users.add_metric([live.alias, member.submission_id], member.users)
                 for name, metric in member.metrics.items():

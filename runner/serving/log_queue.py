@@ -46,6 +46,7 @@ class LogQueue:
     def close(self, seconds: float) -> None:
         """Waits so long for what is left to be written."""
         self._closing.set()
+        self._has_given_up = not self._waiting  # a writer that is still starting is not waited for
         if self._waiting:
             self._thread.join(seconds)
         if lost := len(self._waiting):
@@ -69,6 +70,8 @@ class LogQueue:
                 time.sleep(_SECONDS_BETWEEN_BATCHES)
             elif len(batch) < _LARGEST_BATCH:
                 self._closing.wait(_SECONDS_BETWEEN_BATCHES)
+        if self._writer:
+            _end(self._writer)
 
     def _write(self, batch: list[Entry | Score]) -> tuple[bool, str]:
         """Even an empty batch lets the writer delete what has expired."""

@@ -1,9 +1,10 @@
 """Follows each chat request to its end, and then gives the log an entry for it."""
 
+import asyncio
 import json
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 from fastapi import Depends, Request
 from pydantic_core import to_jsonable_python
@@ -14,13 +15,15 @@ from runner import units
 from runner.chat.conversation import Conversation
 from runner.chat.reply import Answer, Completion
 from runner.config.site import ReplySettings
+from runner.errors import HUNG_UP
 from runner.evaluation.flags import EXAMINED
-from runner.live.entries import HUNG_UP, LONGEST_REQUEST_ID, Entry, Reply
+from runner.live.entries import LONGEST_REQUEST_ID, Entry, Reply
 from runner.live.hashes import Hashes, split_id
+from runner.live.inference import mark
 from runner.live.tables import url_of_the_log
 from runner.registry.registry import Registry
 from runner.registry.tables import AppKeyRow
-from runner.runtime.clock import now
+from runner.runtime.clock import monotonic, now
 from runner.serving.access import app_of, key_of
 from runner.serving.allowances import Allowances
 from runner.serving.dispatch import Course, Dispatcher
@@ -28,6 +31,14 @@ from runner.serving.log_queue import LogQueue
 
 _TELLS_PROMPTS_APART = 200  # characters or tokens, for a request that names no user
 _KINDS = {"/v1/chat/completions": "chatcmpl", "/v1/completions": "cmpl"}
+
+
+class Sender(Protocol):
+    @property
+    def sender(self) -> str | None: ...
+
+    @property
+    def person(self) -> str | None: ...
 
 
 @dataclass
@@ -48,13 +59,14 @@ class Exchange:
     is_streamed: bool = False
     course: Course = field(default_factory=Course)
 
-    def begin(self, model: str, sender: str | None, said: Conversation | list[Any], is_streamed: bool = False) -> str:
+    def begin(self, model: str, by: Sender, said: Conversation | list[Any], is_streamed: bool = False) -> str:
         """Returns the user whom an alias goes by. Refuses what the app's key does not allow."""
-        self.model, self.said, self.is_streamed = model, said, is_streamed
+        self.model, self.said, self.is_streamed, self.is_named = model, said, is_streamed, bool(by.person)
         if isinstance(said, Conversation):
-            self.user, self.is_named = sender or said.speaker, bool(sender) or said.names_its_user
+            self.user = by.sender or said.speaker
+            self.is_named |= not by.sender and said.names_its_user
         else:
-            self.user, self.is_named = sender or str(said[0][:_TELLS_PROMPTS_APART]), bool(sender)
+            self.user = by.sender or str(said[0][:_TELLS_PROMPTS_APART])
         self.allowances.admit(self.key, model)
         return self.user
 
@@ -62,7 +74,7 @@ class Exchange:
 class Recorder:
     def __init__(self, registry: Registry, settings: ReplySettings, dispatcher: Dispatcher, is_private: bool) -> None:
         """A run's own gateway logs nothing."""
-        self.hashes, self.allowances = Hashes(registry.apps.hash_key()), Allowances(registry)
+        self.hashes, self.open_requests = Hashes(registry.apps.hash_key()), 0
         self.keep, self._keep_texts = (
             timedelta(seconds=units.seconds(written or "0s")) for written in (settings.keep, settings.texts_kept_for)
         )
@@ -70,17 +82,25 @@ class Recorder:
         self.queue = LogQueue(url_of_the_log(registry.database), dispatcher.measures) if logs else None
         self._directory = dispatcher.directory
 
+    async def close(self, seconds: float) -> None:
+        """Requests that were cut off at the end of the drain take a moment to end."""
+        until = monotonic() + seconds
+        while self.open_requests and monotonic() < until - seconds / 2:
+            await asyncio.sleep(0.01)
+        if self.queue:
+            await asyncio.to_thread(self.queue.close, until - monotonic())
+
     def record(self, exchange: Exchange, request_id: str | None, status: int) -> None:
         course, conversation = exchange.course, exchange.said
         if course.result:
-            self.allowances.count_tokens(exchange.key, course.result.tokens_read, course.result.tokens_written)
+            exchange.allowances.count_tokens(exchange.key, course.result.tokens_read, course.result.tokens_written)
         if self.queue is None or exchange.is_a_test:
             return
         reply = self._facts(exchange, request_id, course.status if status == 200 else status)
         answer = course.result if isinstance(course.result, Answer) and reply.is_whole else None
         to_examine, texts, characters = None, None, 0
         if isinstance(conversation, Conversation) and course.asked:
-            self.hashes.mark(reply, conversation, answer.text if answer else None)
+            mark(reply, self.hashes, conversation, answer.text if answer else None)
             if answer and (answer.text or answer.is_blank):
                 to_examine = (answer.text.strip()[:EXAMINED], answer.ran_out, conversation.user_name)
                 characters = len(to_examine[0])
@@ -93,7 +113,8 @@ class Recorder:
         course, model, known = exchange.course, exchange.model, self._directory.known
         reply = Reply(exchange.id, exchange.time, exchange.time + self.keep, exchange.app, status, request_id)
         reply.user, reply.is_named = exchange.user and self.hashes.user(exchange.user), exchange.is_named
-        reply.submission_id = course.asked[-1] if course.asked else model if model in known.rows else None
+        if course.asked or model in known.rows:
+            reply.submission_id = course.asked[-1] if course.asked else model
         reply.alias = model if course.assigned or model in known.aliases else None
         reply.seconds = course.seconds or (now() - exchange.time).total_seconds()
         reply.first_token_seconds = course.first_seconds if exchange.is_streamed else None
@@ -107,12 +128,11 @@ class Recorder:
 
 
 def _has_failed(course: Course, status: int) -> bool | None:
-    """A request that every member refuses is the client's fault. A member that sleeps has not failed."""
-    went_elsewhere = course.asked[-1:] != [course.assigned]
-    if not course.asked or (course.is_excused and course.assigned not in course.asked):
+    """A request that every member refuses is the client's fault. One that is passed over or asleep is not asked."""
+    if course.assigned not in course.asked:
         return None
     if status in (200, HUNG_UP):
-        return went_elsewhere
+        return course.asked[-1] != course.assigned
     return True if status >= 500 or status == 429 else None
 
 
@@ -127,7 +147,7 @@ def _texts(said: Conversation | list[Any] | None, course: Course) -> str:
     return json.dumps(texts, default=to_jsonable_python)
 
 
-class Recording:
+class RecordingMiddleware:
     """Echoes X-Request-Id, or answers with the reply's id in it. A stream is recorded when it has ended."""
 
     def __init__(self, app: ASGIApp, recorder: Recorder) -> None:
@@ -149,11 +169,17 @@ class Recording:
 
         try:
             return await self._app(scope, receive, with_the_id)
+        except asyncio.CancelledError:  # the gateway is stopping, which says nothing of a member
+            status = 503
+            if "exchange" in state:
+                state["exchange"].course.shares = None
+            raise
         except Exception as error:
             status = HUNG_UP if isinstance(error, ClientDisconnect) else 500
             raise
         finally:
             if "exchange" in state:
+                self._recorder.open_requests -= 1
                 self._recorder.record(
                     state["exchange"], given.decode(errors="replace")[:LONGEST_REQUEST_ID] or None, status
                 )
@@ -163,8 +189,9 @@ async def _exchange(request: Request) -> Exchange:
     recorder: Recorder = request.app.state.recorder
     time, app = now(), app_of(request)
     reply_id = recorder.hashes.new_id(_KINDS.get(request.scope["path"], "reply"), app, time)
-    request.state.exchange = exchange = Exchange(reply_id, time, app, key_of(request), recorder.allowances)
+    request.state.exchange = exchange = Exchange(reply_id, time, app, key_of(request), request.app.state.allowances)
+    recorder.open_requests += 1
     return exchange
 
 
-Recorded = Annotated[Exchange, Depends(_exchange)]
+ItsExchange = Annotated[Exchange, Depends(_exchange)]

@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException as AnyHTTPException
 from starlette.types import Receive, Scope, Send
 
 from runner.chat.reply_errors import ReplyError
-from runner.errors import InputError, ModelyardError
+from runner.errors import HUNG_UP, InputError, ModelyardError
 from runner.registry.leases import Taken
 from runner.registry.statuses import Conflict
 from runner.runtime.diagnosis import as_known_error
@@ -101,7 +101,7 @@ def status_of(error: BaseException) -> int:
         return 422
     if isinstance(error, Taken | Conflict):
         return 409
-    return 502 if isinstance(error, Exception) else 499
+    return 502 if isinstance(error, Exception) else HUNG_UP
 
 
 def words_for(request: Request, error: ModelyardError | HTTPException) -> tuple[str, str | None]:

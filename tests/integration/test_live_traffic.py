@@ -77,7 +77,7 @@ def test_each_route_leaves_its_facts_and_by_default_no_text_or_name(gateway, sta
         chunk.id
         for chunk in official.chat.completions.create(model="chat", messages=said, user="Marked-name", stream=True)
     }
-    text = official.completions.create(model=STABLE, prompt="Marked-prompt")
+    text = client.post("/v1/completions", json={"model": STABLE, "prompt": "Marked-prompt"}).json()
     history = [{"sender": "Marked-user", "message": "Marked-words"}]
     plain = client.post(
         "/models/chat/chat", json={"bot_name": "Marked-bot", "user_name": "Marked-user", "chat_history": history}
@@ -93,7 +93,7 @@ def test_each_route_leaves_its_facts_and_by_default_no_text_or_name(gateway, sta
         whole.json()["usage"][f"{side}_tokens"] for side in ("prompt", "completion")
     ]
     assert 0 < api.reply(streamed).first_token_seconds <= api.reply(streamed).seconds
-    assert (api.reply(text.id).alias, api.reply(plain.json()["reply_id"]).submission_id) == (None, STABLE)
+    assert (api.reply(text["id"]).alias, api.reply(plain.json()["reply_id"]).submission_id) == (None, STABLE)
     assert [api.reply(one.headers["X-Request-Id"]).status for one in (unknown, malformed)] == [404, 422]
     assert (len(api.replies()), len(api.replies(user="Marked-name")), len(api.replies(user=first.user))) == (6, 2, 2)
     assert [(member.users, member.replies) for member in api.live("chat").members] == [(2, 3), (0, 0)]
@@ -152,6 +152,36 @@ def test_a_stream_that_its_client_leaves_is_a_hang_up_and_its_repeat_no_retry(ga
     assert [(one.outcome, one.retried) for one in logged(2)] == [("answered", False), ("hung_up", False)]
     metrics = api.live("chat").members[0].metrics
     assert (metrics["hang_up_rate"].value, metrics["error_rate"].value) == (0.5, 0)
+
+
+@pytest.mark.long
+def test_one_timeout_is_one_error_although_the_member_is_then_passed_over(gateway, canary, tiny_model):
+    client, registry, canary.seconds = gateway(), Registry.open(), 600
+    slow = enter(registry, "slow", tiny_model, canary.url, "cluster.request_timeout=1")
+    registry.fleets.set_aliases("prod", {"new": {slow: 1e9, STABLE: 1}})
+    for user in ("ann", "ann", "bob"):
+        assert ask(client, user, "new").json()["model"] == STABLE
+    assert [one.outcome for one in logged(3)] == ["answered", "answered", "failed_over"]
+
+
+@pytest.mark.long
+def test_a_stream_that_the_gateway_cuts_off_as_it_stops_is_logged_and_is_no_members_error(gateway, server, stack):
+    client, server.seconds = gateway(shares=(1, 0)), 9
+    body = {"model": "chat", "stream": True, "messages": [{"role": "user", "content": "Hi"}]}
+    with httpx2.stream(
+        "POST", f"{client.base_url}/v1/chat/completions", json=body, headers=bearer("c"), trust_env=False
+    ):
+        stack.close()
+    assert ([one.status for one in api.replies()], api.live("chat").members[0].requests) == ([503], 0)
+
+
+def test_people_who_share_a_cache_key_or_have_an_empty_name_are_not_taken_for_one(gateway):
+    client = gateway()
+    for _ in range(2):
+        ask(client, None, prompt_cache_key="support").raise_for_status()
+        history = [{"sender": "", "message": "Hi"}]
+        client.post("/models/chat/chat", json={"bot_name": "Ada", "user_name": "", "chat_history": history})
+    assert [(one.status, one.retried, len(one.user)) for one in logged(4)] == [(200, False, 25)] * 4
 
 
 def test_feedback_is_taken_at_once_at_another_replica_and_bad_feedback_is_refused(gateway, stack):

@@ -197,7 +197,8 @@ def test_the_comment_has_the_verdicts_of_live_traffic(world):
     entries, time = [], datetime.now(UTC)
     for user in map(str, range(100)):
         member = ranked("chat", user, weights)[0]
-        reply = Reply(user, time, time + timedelta(1), "web", 200, None, user, True, "chat", "even", member, member)
+        reply = Reply(user, time, time + timedelta(1), "web", 200, user=user, alias="chat", split="even")
+        reply.assigned = reply.submission_id = member
         entries += [Entry(reply, weights), Score(user, "a_ b", member == STABLE, time, reply.expires)]
     write(Database(url_of_the_log(world.registry.database)), entries)
     review = planned(world, MEMBERS, {"chat": "canary"})

@@ -6,6 +6,7 @@ from argparse import Namespace
 from datetime import datetime
 
 from runner import api, units
+from runner.api.traffic import LISTED
 from runner.cli.actions import Actions, run_action
 from runner.cli.output import Output
 from runner.cli.short_ids import full_ids
@@ -64,8 +65,7 @@ def _show(arguments: Namespace, output: Output) -> None:
 
 
 def _list(arguments: Namespace, output: Output) -> None:
-    names = ("since", "until", "user", "app", "alias", "model", "request_id", "limit")
-    found = api.replies(**{name: value for name in names if (value := getattr(arguments, name)) is not None})
+    found = api.replies(**{name: value for name in _OF_A_LIST if (value := getattr(arguments, name)) is not None})
     rows = [
         [
             _time(reply.time),
@@ -80,7 +80,7 @@ def _list(arguments: Namespace, output: Output) -> None:
         for reply in found
     ]
     text = plain_table([["TIME", "ID", "APP", "ALIAS", "SUBMISSION", "OUTCOME", "LATENCY", "NOTES"], *rows])
-    if len(found) == (arguments.limit or 50):
+    if len(found) == (arguments.limit or LISTED):
         text += f"\nThese are the newest {len(found):,}. --limit or --until shows others."
     output.result({"replies": [reply.as_json() for reply in found]}, text if found else "No reply in the log matches.")
 
@@ -94,12 +94,15 @@ def _export(arguments: Namespace, output: Output) -> None:
     options = {name: getattr(arguments, name) for name in _OF_AN_EXPORT}
     exported = api.export_replies(arguments.format, None if path == "-" else path, **options)
     notes = [f"Left out: {count:,} that {reason}." for reason, count in exported.left_out.items()]
+    if exported.thumbs:
+        notes.append(f"Read as thumbs, with 1 for up: {', '.join(exported.thumbs)}.")
     if exported.unused_scores:
         notes.append(f"Not used: {units.some_of(exported.unused_scores)}. For a scale, give --score and --min-score.")
     document = {
         "exported": sum(exported.files.values()) or len(exported.rows),
         "files": {str(file): count for file, count in exported.files.items()},
         "left_out": exported.left_out,
+        "thumbs": exported.thumbs,
         "unused_scores": exported.unused_scores,
     }
     if exported.files:
@@ -111,10 +114,12 @@ def _export(arguments: Namespace, output: Output) -> None:
 
 
 def _forget(arguments: Namespace, output: Output) -> None:
-    gone = api.forget_replies(user=arguments.user, older_than=arguments.older_than)
+    gone = api.forget_replies(user=arguments.user, app=arguments.app, older_than=arguments.older_than)
     text = f"Deleted {gone.replies:,} of the log's replies, with their texts and scores."
     if gone.battles:
         text += f" Also deleted the texts of {units.counted(gone.battles, 'battle')}."
+    if gone.battles is None:
+        text += " The texts of battles are kept by name, so for those run it again with the name."
     if arguments.user and not gone.replies:
         text += " A name has to be exactly as the app sent it, in the same letter case."
     output.result({"deleted": gone.replies, "battles": gone.battles}, text)
@@ -168,12 +173,13 @@ def _seconds(seconds: float | None) -> str | None:
     return None if seconds is None else f"{seconds:.3f} s"
 
 
+_OF_A_LIST = ("since", "until", "user", "app", "alias", "model", "request_id", "limit")
 _OF_AN_EXPORT = ("since", "until", "app", "alias", "model", "score", "min_score", "held_out")
 _REPLIES: Actions = {
     "show": (_show, ("what",)),
-    "list": (_list, ("since", "until", "user", "app", "alias", "model", "request_id", "limit")),
+    "list": (_list, _OF_A_LIST),
     "export": (_export, ("what", "output", "format", *_OF_AN_EXPORT)),
-    "forget": (_forget, ("user", "older_than")),
+    "forget": (_forget, ("user", "app", "older_than")),
 }
 _KEYS: Actions = {
     "create": (_create_key, ("name", "alias", "rate")),

@@ -2,11 +2,11 @@
 
 import pytest
 
-from runner.arena.vote_file import _messages as exported_messages
 from runner.chat.conversation import Conversation
 from runner.chat.formatter import InputFormatter
 from runner.chat.former_layout import FormerFormatter
 from runner.chat.remote_responder import _cut, _messages
+from runner.chat.training_prompt import as_a_prompt
 from runner.chat.window import Window
 from runner.config.compose import compose
 from runner.evaluation.held_out import UnknownFields, _case
@@ -89,8 +89,8 @@ def test_a_greeting_after_an_instruction_is_no_reference():
 
 
 def test_an_export_never_gives_the_bot_an_instruction_to_say():
-    assert exported_messages(conversation(SAID))[-1] == {"role": "user", "content": "Far?\n\nAnswer in French."}
-    assert exported_messages(conversation([*SAID[:4], SAID[-1]]))[-2:] == [
+    assert as_a_prompt(conversation(SAID))[-1] == {"role": "user", "content": "Far?\n\nAnswer in French."}
+    assert as_a_prompt(conversation([*SAID[:4], SAID[-1]]))[-2:] == [
         {"role": "assistant", "content": "Past the mill."},
         {"role": "user", "content": "Answer in French."},
     ]

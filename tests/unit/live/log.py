@@ -10,6 +10,7 @@ from runner.chat.conversation import Conversation
 from runner.live import tables
 from runner.live.entries import Entry, Reply, Score
 from runner.live.hashes import Hashes, split_id
+from runner.live.inference import mark
 from runner.live.writing import write
 from runner.registry.database import Database
 from runner.registry.registry import Registry
@@ -41,11 +42,11 @@ class Log:
         self.time += timedelta(seconds=after)
         *history, text = said
         conversation, shares = Conversation.from_messages(messages(*history, system=system)), shares or {A: 60, B: 40}
-        facts = {"status": 200, "submission_id": member, "failed": False, "seconds": 1.0} | facts
-        reply = Reply(self.hashes.new_id("reply", "web", self.time), self.time, self.time + keep, "web", **facts)
+        facts = {"app": "web", "status": 200, "submission_id": member, "failed": False, "seconds": 1.0} | facts
+        reply = Reply(self.hashes.new_id("reply", "web", self.time), self.time, self.time + keep, **facts)
         reply.user, reply.is_named = self.hashes.user(user or conversation.speaker), bool(user)
         reply.alias, reply.split, reply.assigned = "chat", split_id("chat", shares), member
-        self.hashes.mark(reply, conversation, text if reply.is_whole else None)
+        mark(reply, self.hashes, conversation, text if reply.is_whole else None)
         texts = {"conversation": conversation.model_dump(), "reply": text, "calls": [], "other_replies": []}
         self.waiting.append(Entry(reply, shares, None, json.dumps(texts), reply.expires))
         return reply.id

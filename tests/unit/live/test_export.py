@@ -69,6 +69,8 @@ def test_a_scale_needs_its_threshold(log):
         labels(log, score="stars")
     assert labels(log, score="stars", min_score=3) == {"1 stars": False, "3 stars": True, "5 stars": True}
     assert len(exported(log, "messages", score="stars", min_score=4)) == 1
+    with pytest.raises(api.InputError, match="needs a number"):
+        labels(log, score="stars", min_score=float("nan"))
     assert api.export_replies("kto").unused_scores == ["stars"]
 
 
@@ -80,8 +82,31 @@ def test_it_is_filtered_by_time_and_model(log):
     assert (
         labels(log, since=middle.isoformat()).keys() == labels(log, model=B).keys() == {"good for bob", "bad for bob"}
     )
-    with pytest.raises(api.ModelyardError, match="has its texts"):
-        labels(log, alias="story")
+    with pytest.raises(api.InputError, match="no alias 'caht'"):
+        labels(log, alias="caht")
+
+
+@pytest.mark.parametrize(("sent_back", "second"), [("rude", "fine"), ("Bot: rude", "fine"), ("rude", "fine, edited")])
+def test_a_bad_reply_spoils_its_conversation_although_it_is_filtered_out_or_edited(log, sent_back, second):
+    log.rate(log.ask("ann", "1", "rude"), False)
+    since = log.time
+    log.ask("ann", "1", sent_back, "2", "fine")
+    log.ask("ann", "1", sent_back, "2", second, "3", "last")
+    log.ask("bob", "1", "well")
+    assert [row["messages"] for row in exported(log, "messages", since=since)] == [messages("1", "well")]
+
+
+def test_a_conversation_does_not_end_on_a_flaw_that_nobody_chose(log):
+    log.ask("ann", "1", "fine")
+    log.ask("ann", "1", "fine", "2", "I am I am", flaws="looping")
+    assert [row["messages"] for row in exported(log, "messages")] == [messages("1", "fine")]
+
+
+def test_between_up_and_down_a_zero_takes_a_thumb_back(log):
+    log.rate(retry_and_go_on(log, "ann"), 0)
+    assert labels(log)["good for ann"] is False
+    log.rate(log.ask("bob", "Hi", "rude"), -1)
+    assert labels(log) == {"bad for ann": False, "good for ann": True, "rude": False}
 
 
 @pytest.mark.parametrize("ending", ["jsonl", "parquet"])
@@ -89,7 +114,7 @@ def test_it_is_filtered_by_time_and_model(log):
 def test_no_user_is_in_both_halves_and_an_evaluation_reads_the_held_out_one(log, monkeypatch, form, ending):
     from datasets import Dataset
 
-    monkeypatch.setattr("runner.live.reading._PAGE", 7)
+    monkeypatch.setattr("runner.live.reading._USERS_AT_ONCE", 7)
     monkeypatch.setattr("runner.rows.saving._ROWS_IN_A_GROUP", 5)
     for number in range(60):
         retry_and_go_on(log, f"user {number}")
@@ -111,8 +136,9 @@ def test_an_export_that_fails_leaves_the_earlier_file(log):
     api.export_replies("pairs", "data.jsonl")
     with pytest.raises(api.ModelyardError, match="too few users"):
         api.export_replies("kto", "data.jsonl", held_out=0.5)
-    with pytest.raises(api.InputError, match="which kind of file"):
-        api.export_replies("kto", "data.csv")
+    for name in ("data.csv", "."):
+        with pytest.raises(api.InputError, match="which kind of file"):
+            api.export_replies("kto", name, held_out=0.5)
     assert ([path.name for path in Path().iterdir()], "chosen" in json.loads(Path("data.jsonl").read_text())) == (
         (["data.jsonl"], True)
     )

@@ -32,8 +32,18 @@ def test_the_reply_that_a_conversation_goes_on_from_is_chosen_even_if_it_was_ret
         ({"system": "Translate into French."}, {"system": "Translate into German."}),
         ({}, {"user": "bob"}),
         ({"user": None}, {"user": None}),
+        ({}, {"app": "game"}),
     ],
-    ids=["an error", "a stop", "still being written", "an hour later", "other instructions", "somebody else", "nobody"],
+    ids=[
+        "an error",
+        "a stop",
+        "still being written",
+        "an hour later",
+        "other instructions",
+        "somebody else",
+        "nobody",
+        "another app",
+    ],
 )
 def test_what_is_no_retry(log, first, second):
     for text, facts in (("one", dict(first)), ("two", dict(second))):
@@ -73,11 +83,35 @@ def test_a_conversation_is_followed_through_dropped_messages_edits_and_a_clock_i
     assert (log.value("conversation_length"), log.having("chosen")) == (4, {"one", "two"})
 
 
+def test_a_retry_is_found_although_the_system_prompt_changes_each_time(log):
+    log.ask("ann", "1", "one", system="10:00")
+    log.ask("ann", "1", "one", "2", "poor", system="10:01")
+    log.ask("ann", "1", "one", "2", "two", system="10:02")
+    log.ask("ann", "1", "one", "2", "two", "3", "three", system="10:03")
+    assert (log.having("retried"), log.having("rejected"), log.value("conversation_length")) == ({"poor"}, {"poor"}, 3)
+
+
+def test_a_conversation_is_followed_although_only_its_newest_message_has_retrieved_context(log):
+    for said, text in ((["Context: 1"], "poor"), (["Context: 1"], "one"), (["1", "one", "Context: 2"], "two")):
+        log.ask("ann", *said, text)
+        log.write()
+    assert (log.having("chosen"), log.having("rejected"), log.value("conversation_length")) == ({"one"}, {"poor"}, 2)
+
+
+def test_two_chats_of_one_user_that_end_on_the_same_words_stay_apart(log):
+    log.ask("ann", "hello", "poor", system="Alice")
+    log.ask("ann", "hello", "Bob here", system="Bob")
+    log.ask("ann", "hello", "Bob here", "And?", "more", system="Bob")
+    log.ask("ann", "hello", "Alice here", system="Alice")
+    assert log.having("retried") == {"poor"}
+
+
 def test_a_request_that_failed_over_counts_against_its_own_member_and_for_nothing_else(log):
     log.rate(log.ask("ann", "Hi", "one", member=B, submission_id=A, failed=True), 1)
     log.ask("ann", "Hi", "two", member=B, submission_id=A, failed=True)
     log.rate(log.ask("bob", "Hi", "three"), 0)
     assert [log.value(name, B) for name in ("error_rate", "retry_rate", "latency", "rating")] == [1, None, None, None]
+    assert log.value("conversation_length", B) is None
     assert [log.value(name, A) for name in ("error_rate", "retry_rate", "latency", "rating")] == [0, 0, 1, 0]
 
 

@@ -53,7 +53,8 @@ def test_a_member_that_was_pulled_under_an_earlier_release_stays_out(registry, s
             text("UPDATE submissions SET status = 'torndown', retired_because = 'admin', deployment = '{}'")
         )
         session.execute(text(f"UPDATE submissions SET status = '{stable}' WHERE fingerprint = 'stable'"))
-        for table in ("fleet_sources", "token_marks", "policies"):
+        of_the_log = ("replies", "reply_texts", "reply_scores", "user_counts", "splits", "hash_keys", "score_names")
+        for table in ("fleet_sources", "token_marks", "policies", "alias_moves", "app_keys", *of_the_log):
             session.execute(text(f"DROP TABLE {table}"))
         for added in ("fleet_members.is_listed", "fleet_members.entry", "sessions.role", "battle_texts.size"):
             session.execute(text(f"ALTER TABLE {added.replace('.', ' DROP COLUMN ')}"))

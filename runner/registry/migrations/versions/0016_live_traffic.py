@@ -54,16 +54,16 @@ def _the_log() -> None:
         sa.Column("time", sa.DateTime, nullable=False, index=True),
         sa.Column("expires", sa.DateTime, nullable=False, index=True),
         *_needed(sa.String, "app", "flaws"),
-        *_optional(sa.String, "request_id", "user", "alias", "split", "assigned", "submission_id"),
+        *_optional(sa.String, "request_id", "user", "alias", "split", "assigned", "submission_id", "parent"),
         *_needed(sa.Integer, "status", "depth"),
         *_optional(sa.Double, "seconds", "first_token_seconds"),
         *_needed(sa.BigInteger, "input_tokens", "cached_tokens", "output_tokens"),
-        *_optional(sa.BigInteger, "asked", "turn", "text", "follows", "follows_text"),
-        *_needed(sa.Boolean, "is_named", "is_message", "repeats", "continues", "retried", "chosen", "rejected"),
+        *_optional(sa.BigInteger, "question_hash", "turn_hash", "text_hash", "last_turn_hash", "last_text_hash"),
+        *_needed(sa.Boolean, "is_named", "is_message", "repeats", "retried", "chosen", "rejected"),
         sa.Column("failed", sa.Boolean),
         sa.Column("went_on", sa.DateTime),
     )
-    for name in ("request_id", "user", "app", "alias", "submission_id", "turn"):
+    for name in ("request_id", "user", "app", "alias", "submission_id", "turn_hash", "text_hash"):
         op.create_index(f"ix_replies_{name}", "replies", [name, "time"])
     op.create_table(
         "reply_texts",
