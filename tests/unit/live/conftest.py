@@ -4,5 +4,7 @@ from tests.unit.live.log import Log
 
 
 @pytest.fixture
-def log(tmp_path):
+def log(request, tmp_path):
+    if getattr(request, "param", None) == "postgres":
+        request.getfixturevalue("postgres")
     return Log(tmp_path)

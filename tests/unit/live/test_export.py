@@ -74,10 +74,12 @@ def test_a_scale_needs_its_threshold(log):
     assert api.export_replies("kto").unused_scores == ["stars"]
 
 
+@pytest.mark.parametrize("log", ["sqlite", "postgres"], indirect=True)
 def test_it_is_filtered_by_time_and_model(log):
     retry_and_go_on(log, "ann")
     middle = log.time + timedelta(seconds=1)
-    retry_and_go_on(log, "bob", member=B, after=3000)
+    log.rate(retry_and_go_on(log, "bob", member=B, after=3000), 1)
+    assert labels(log, alias="chat", app="web", score="rating") == {"good for bob": True}
     assert labels(log, until=middle).keys() == {"good for ann", "bad for ann"}
     assert (
         labels(log, since=middle.isoformat()).keys() == labels(log, model=B).keys() == {"good for bob", "bad for bob"}

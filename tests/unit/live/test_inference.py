@@ -10,7 +10,7 @@ import pytest
 from runner import api
 from runner.live import tables
 from runner.live.writing import drop_expired, write
-from tests.unit.live.log import A, B, Log
+from tests.unit.live.log import A, B
 
 
 def test_the_reply_that_a_conversation_goes_on_from_is_chosen_even_if_it_was_retried(log):
@@ -132,11 +132,8 @@ def sums(log):
     return [log.rows(table) for table in (tables.splits, tables.user_counts)]
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgres"])
-def test_the_sums_are_the_same_in_whatever_order_and_however_often_entries_arrive(request, tmp_path, database):
-    if database == "postgres":
-        request.getfixturevalue("postgres")
-    log = Log(tmp_path)
+@pytest.mark.parametrize("log", ["sqlite", "postgres"], indirect=True)
+def test_the_sums_are_the_same_in_whatever_order_and_however_often_entries_arrive(log):
     some_traffic(log, ["ann", "bob", "cy"])
     entries = deepcopy(log.waiting)
     assert log.having("retried") and log.having("rejected")
