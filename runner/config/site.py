@@ -1,9 +1,9 @@
 """The sections that a site sets once, for all of its submissions."""
 
 from collections.abc import Collection
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from runner import units
 from runner.config.cluster import ClusterConfig, Name
@@ -57,20 +57,25 @@ def _a_rate(written: str) -> str:
     return written
 
 
+def _as_long_as_the_facts(given: object, so_far: ValidationInfo) -> object:
+    return ((so_far.data or {}).get("keep") if given else None) if isinstance(given, bool) else given
+
+
+def _no_longer_than_the_facts(duration: str | None, so_far: ValidationInfo) -> str | None:
+    keep = (so_far.data or {}).get("keep", duration)
+    if duration and units.seconds(duration) > units.seconds(keep or "0s"):
+        raise ValueError("cannot be longer than replies.keep. Raise that too.")
+    return duration
+
+
 class ReplySettings(Strict):
     keep: Annotated[TimeToKeep | None, BeforeValidator(_on_or_off, json_schema_input_type=str | bool | None)]
-    keep_texts: TimeToKeep | bool | None
-    feedback_rate: Annotated[str, AfterValidator(_a_rate)]
-
-    @model_validator(mode="after")
-    def _texts_go_with_their_replies(self) -> Self:
-        if self.texts_kept_for and not (self.keep and units.seconds(self.texts_kept_for) <= units.seconds(self.keep)):
-            raise ValueError("cannot keep texts for longer than their replies. Raise replies.keep.")
-        return self
-
-    @property
-    def texts_kept_for(self) -> str | None:
-        return self.keep if self.keep_texts is True else self.keep_texts or None
+    keep_texts: Annotated[
+        TimeToKeep | None,
+        AfterValidator(_no_longer_than_the_facts),
+        BeforeValidator(_as_long_as_the_facts, json_schema_input_type=str | bool | None),
+    ]
+    feedback_rate: Annotated[str, AfterValidator(_a_rate), BeforeValidator(lambda given: str(given))]
 
 
 class WebhookSettings(Strict):

@@ -32,7 +32,7 @@ async def playground(
     elif model and model not in aliases and model not in serving.rows:
         refusal = f"{model} is {status}, so it cannot answer." if status else f"There is no model {model[:80]!r}."
     names = {name: row.config.get("display_name") if caller == "admin" else None for name, row in serving.rows.items()}
-    kept_for = request.app.state.site.replies.texts_kept_for
+    kept_for = request.app.state.site.replies.keep_texts
     kept_for = kept_for and units.in_words(kept_for)
     return render("chat", aliases=aliases, submissions=names, chosen=model, refusal=refusal, kept_for=kept_for)
 

@@ -76,7 +76,7 @@ class Recorder:
         """A run's own gateway logs nothing."""
         self.hashes, self.open_requests = Hashes(registry.apps.hash_key()), 0
         self.keep, self._keep_texts = (
-            timedelta(seconds=units.seconds(written or "0s")) for written in (settings.keep, settings.texts_kept_for)
+            timedelta(seconds=units.seconds(written or "0s")) for written in (settings.keep, settings.keep_texts)
         )
         logs = settings.keep and not is_private
         self.queue = LogQueue(url_of_the_log(registry.database), dispatcher.measures) if logs else None
