@@ -5,6 +5,7 @@ import os
 import re
 import secrets
 import shutil
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -68,6 +69,12 @@ def quick_collections():
 def modelyard(tmp_path):
     with Modelyard(tmp_path) as command:
         yield command
+
+
+@pytest.fixture
+def stack():
+    with ExitStack() as stack:
+        yield stack
 
 
 @pytest.fixture

@@ -297,7 +297,7 @@ class _Preview:
         states = {name: (one.status, one.health) for name, one in observed.submissions.items()}
         live = {
             one.alias: one
-            for one in ([] if self.is_assumed else read_live(self._registry, verdicts))
+            for one in (read_live(self._registry, verdicts) if verdicts and not self.is_assumed else [])
             if sum(bool(member.users) for member in one.members) > 1
         }
         for alias, verdict in verdicts.items():

@@ -6,7 +6,6 @@ import re
 import secrets
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import lru_cache
 
 A_USERS_HASH = re.compile(r"[0-9a-f]{24}~")
 """Its last character tells it from an app's own id for a user, which may be in hexadecimal too."""
@@ -41,9 +40,4 @@ class Hashes:
 
 
 def split_id(alias: str, shares: Mapping[str, float]) -> str:
-    return _split_id(alias, frozenset(shares.items()))
-
-
-@lru_cache(maxsize=1024)
-def _split_id(alias: str, shares: frozenset[tuple[str, float]]) -> str:
-    return hashlib.sha256(json.dumps([alias, sorted(shares)]).encode()).hexdigest()[:16]
+    return hashlib.sha256(json.dumps([alias, sorted(shares.items())]).encode()).hexdigest()[:16]

@@ -27,7 +27,7 @@ def mark(reply: Reply, hashes: Hashes, conversation: "Conversation", text: str |
     """Clients drop old messages and rewrite their instructions, so a turn is known by its own words alone."""
     hashed = partial(hashes.of_texts, f"{reply.app} {reply.user} {reply.alias or reply.submission_id}")
     history = conversation.chat_history
-    spoken = [turn for turn in history if turn.speaks_as != "system"]
+    spoken = [turn for turn in history if not turn.is_instruction]
     reply.depth, reply.turn_hash = len(spoken), hashed(spoken[-1].message.strip() if spoken else "")
     reply.is_message = bool(spoken) and conversation.role_of(spoken[-1]) == "user"
     reply.text_hash = None if text is None else hashed(text.strip())

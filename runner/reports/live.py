@@ -1,10 +1,10 @@
 """What real traffic says of an alias, for a terminal and for a pull request's comment."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 
 from runner import units
 from runner.reports.text import markdown, markdown_table, plain_table, shown, wrapped
-from runner.reports.traffic import percent_text
+from runner.reports.traffic import percent_text, shares_text
 from runner.results.live import RATES, Live, LiveMember, Metric
 
 _MOVES_SHOWN = 5
@@ -39,7 +39,7 @@ def live_text(live: Live, width: int | None) -> str:
         paragraphs += [wrapped(_KEY, width)] if len(live.members) > 1 else []
     moves = [
         f"{move.time.astimezone():%Y-%m-%d %H:%M} by {shown(move.by)}, {_commit(move.commit)}: "
-        + (_shares(move.percents) or "removed")
+        + (shares_text(move.percents) or "removed")
         for move in live.history[:_MOVES_SHOWN]
     ]
     if len(live.history) > _MOVES_SHOWN:
@@ -98,16 +98,13 @@ def _label(member: LiveMember) -> str:
 
 def _alarms(live: Live) -> Iterator[str]:
     for alarm in live.split_alarms:
+        shares = shares_text(alarm.percents)
         seen = ", ".join(f"{member} {users:,}" for member, users in alarm.users.items())
         yield (
-            f"The split of users does not match the shares. At {_shares(alarm.percents)}, the users were {seen}. "
+            f"The split of users does not match the shares. At {shares}, the users were {seen}. "
             "No verdict uses that traffic. One member's users may have stopped coming, or the gateways may have "
             "dropped entries of the log."
         )
-
-
-def _shares(percents: Mapping[str, float]) -> str:
-    return ", ".join(f"{member} {percent_text(percent)}" for member, percent in percents.items())
 
 
 def _commit(commit: str | None) -> str:

@@ -46,8 +46,7 @@ class LogQueue:
     def close(self, seconds: float) -> None:
         """Waits so long for what is left to be written."""
         self._closing.set()
-        self._has_given_up = not self._waiting  # a writer that is still starting is not waited for
-        if self._waiting:
+        if self._waiting:  # with nothing to write, a writer that is still starting is not waited for
             self._thread.join(seconds)
         if lost := len(self._waiting):
             _log.warning("%d entries of the reply log were not written.", lost)

@@ -1,7 +1,6 @@
 """The reply log, feedback and apps' keys, through real gateways."""
 
 import json
-from contextlib import ExitStack
 from itertools import count
 
 import httpx2
@@ -20,12 +19,6 @@ from testbed.slots import serving_slots
 from tests.command import eventually
 
 STABLE, CANARY = "org-stable_v1", "org-canary_v1"
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack
 
 
 @pytest.fixture

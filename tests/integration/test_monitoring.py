@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from itertools import count
 
 import httpx2
@@ -43,12 +43,6 @@ def registry(tiny_model, server, other_server):
     enter(registry, "other", tiny_model, other_server.url)
     registry.fleets.set_aliases("prod", {"chat": {GOOD: 1, OTHER: 999_999}, "lone": {OTHER: 1}})
     return registry
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import json
 import logging
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 
 import httpx2
 import openai
@@ -34,12 +33,6 @@ WEATHER = {"type": "function", "function": {"name": "weather", "parameters": CIT
 NOW = {"type": "function", "function": {"name": "now"}}
 CALL = '<tool_call>\n{{"name": "weather", "arguments": {{"city": "{}"}}}}\n</tool_call>'.format
 LINES = ["Tips:\n", *(f"{number}. Rest.\n" for number in range(90)), "Bye."]
-
-
-@pytest.fixture
-def stack():
-    with ExitStack() as stack:
-        yield stack
 
 
 @pytest.fixture
