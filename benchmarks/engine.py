@@ -31,7 +31,7 @@ def run(folder: Path) -> Iterator[Target]:
         assert replies.shape == (8, len(tokens) + 64)
 
     def seconds(label: str, generate: Callable[[list[int]], None]) -> float:
-        generate(prompt[:8])
+        generate(prompt[-8:])
         started = time.perf_counter()
         generate(prompt)
         took = time.perf_counter() - started

@@ -1,9 +1,11 @@
 """Runs the prompt once, then steps all candidates together.
 
 For the families in `_SHARING`, every candidate attends to the one copy of the prompt's keys and
-values. Any other model gets a copy of the prompt's cache for each candidate.
+values. That copy stays as it is, so the next prompt can go on from it. Any other model gets a copy of the prompt's
+cache for each candidate.
 """
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -15,14 +17,37 @@ _SHARING = ("llama", "mistral", "qwen2", "qwen3")
 _ATTENTION = "modelyard_shared_prompt"
 
 
+@dataclass(frozen=True)
+class ReadPrompt:
+    tokens: list[int]
+    cache: Any
+
+    def cut_to_the_start_of(self, prompt: list[int]) -> int:
+        """Returns the number of tokens that stay. The prompt's last is always left to be read, for its logits."""
+        pairs = list(zip(self.tokens, prompt[:-1], strict=False))
+        kept = next((place for place, (own, other) in enumerate(pairs) if own != other), len(pairs))
+        self.cache.crop(kept - len(self.tokens))
+        return kept
+
+
 class Batch:
-    def __init__(self, model: Any, prompt: list[int], longest: int, keep_all_logits: bool = False) -> None:
+    def __init__(
+        self, model: Any, prompt: list[int], longest: int, keep_all_logits: bool, earlier: ReadPrompt | None
+    ) -> None:
+        """It uses up `earlier`."""
         self._model, self._position = model, len(prompt)
         window = getattr(model.config, "sliding_window", None)
-        self._shares = model.config.model_type in _SHARING and (window is None or longest <= window)
+        self._shares = model.config.model_type in _SHARING and (window is None or longest < window)
         if self._shares:
             model.set_attn_implementation(_ATTENTION)
-        output = model(torch.tensor([prompt]), use_cache=True, logits_to_keep=0 if keep_all_logits else 1)
+        self.cached = earlier.cut_to_the_start_of(prompt) if earlier and self._shares and not keep_all_logits else 0
+        output = model(
+            torch.tensor([prompt[self.cached :]]),
+            use_cache=True,
+            logits_to_keep=0 if keep_all_logits else 1,
+            **({"past_key_values": earlier.cache} if earlier and self.cached else {}),
+        )
+        self.read = ReadPrompt(prompt, output.past_key_values) if self._shares else None
         self.prompt_logits: torch.Tensor = output.logits[0]
         self._prompt_cache = output.past_key_values
         self._cache = DynamicCache() if self._shares else self._prompt_cache

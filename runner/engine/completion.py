@@ -13,7 +13,7 @@ import torch
 from llguidance import LLMatcher, LLTokenizer
 from tokenizers.decoders import DecodeStream
 
-from runner.engine.batch import Batch
+from runner.engine.batch import Batch, ReadPrompt
 from runner.engine.protocol import CompletionRequest
 from runner.errors import InputError, first_line
 
@@ -153,13 +153,17 @@ class Completer:
         declared = model.generation_config.eos_token_id
         self._ends = {tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])} - {None}
         self._grammars = Grammars(tokenizer, model.get_input_embeddings().num_embeddings, self._ends)
+        self._last_prompt: ReadPrompt | None = None
+
+    def forget_the_last_prompt(self) -> None:
+        self._last_prompt = None
 
     @torch.inference_mode()
     def complete(
         self, request: CompletionRequest, cancelled: threading.Event, on_choice: OnChoice | None = None
     ) -> dict[str, Any]:
         """`on_choice` gets each candidate's pieces as they come. The answer then has the usage, and no choices."""
-        prompts, choices, generated = [self._checked(prompt, request) for prompt in request.prompts], [], 0
+        prompts, choices, generated, cached = [self._checked(prompt, request) for prompt in request.prompts], [], 0, 0
         for number, (given, prompt) in enumerate(zip(request.prompts, prompts, strict=True)):
             limit = self._max_model_len - len(prompt) if request.max_tokens is None else request.max_tokens
             schema = request.response_format.json_schema.its_schema if request.response_format else None
@@ -168,7 +172,9 @@ class Completer:
                 for index in range(request.n)
             ]
             scores_the_prompt = request.prompt_logprobs is not None or (request.echo and request.logprobs is not None)
-            batch = Batch(self._model, prompt, len(prompt) + limit, keep_all_logits=scores_the_prompt)
+            earlier, self._last_prompt = self._last_prompt, None  # a failure may leave it half written
+            batch = Batch(self._model, prompt, len(prompt) + limit, scores_the_prompt, earlier)
+            self._last_prompt, cached = batch.read, cached + batch.cached
             if request.echo:
                 self._echo(candidates, given, prompt, batch, request)
             for _ in self._steps(candidates, batch, prompt, limit, request, cancelled):
@@ -181,12 +187,13 @@ class Completer:
                 choices += [each.take_what_is_new(request) | {"prompt_logprobs": scored} for each in candidates]
             generated += sum(len(candidate.tokens) for candidate in candidates)
         read = sum(map(len, prompts))
+        usage = {"prompt_tokens": read, "completion_tokens": generated, "total_tokens": read + generated}
         return {
             "id": f"cmpl-{uuid.uuid4().hex}",
             "object": "text_completion",
             "created": int(time.time()),
             "choices": choices,
-            "usage": {"prompt_tokens": read, "completion_tokens": generated, "total_tokens": read + generated},
+            "usage": usage | {"prompt_tokens_details": {"cached_tokens": cached}},
         }
 
     def _checked(self, prompt: str | list[int], request: CompletionRequest) -> list[int]:

@@ -39,9 +39,14 @@ def create_app(
 ) -> FastAPI:
     app = FastAPI(title="Modelyard engine", docs_url=None, redoc_url=None)
     worker, loaded = ThreadPoolExecutor(1), adapters.by_name if adapters else {}
+    last_applied: Updates | None = None
 
     def submit(body: EngineRequest, work: Callable[[], Answer]) -> "asyncio.Future[Answer]":
         def as_asked(updates: Updates) -> Answer:
+            nonlocal last_applied
+            if (updates or None) is not last_applied and isinstance(model, Completer):
+                model.forget_the_last_prompt()  # other weights have read it
+            last_applied = updates or None
             with adapters.applied(updates) if adapters else nullcontext():
                 return work()
 

@@ -97,7 +97,8 @@ def test_one_candidate_is_written_and_each_field_of_openais_schema_is_there(serv
     streamed = post(client, "chat/completions", **fields, stream=True, stream_options={"include_usage": True})
     *chunks, last = (json.loads(line[6:]) for line in streamed.text.split("\n\n") if line.startswith("data: {"))
     assert [(chunk["usage"], chunk["choices"][0]["logprobs"]) for chunk in chunks] == [(None, None)] * 7
-    assert last["usage"] == whole["usage"]
+    all_but_the_last_token = {"cached_tokens": whole["usage"]["prompt_tokens"] - 1}
+    assert last["usage"] == whole["usage"] | {"prompt_tokens_details": all_but_the_last_token}
 
 
 def test_sampling_is_the_submissions_then_the_requests_then_the_checkpoints(tiny_model, tmp_path, server, client):

@@ -3,6 +3,7 @@ import torch
 import transformers
 from fastapi.testclient import TestClient
 
+from runner.engine.adapters import LoadedAdapters
 from runner.engine.classification import Classifier
 from runner.engine.completion import Completer, penalise, sample
 from runner.engine.lifetime import Activity
@@ -68,6 +69,37 @@ def test_each_candidate_has_the_log_probabilities_that_transformers_gives_it(tmp
         logits = model(torch.cat([torch.tensor(PROMPT), tokens])[None]).logits[0, len(PROMPT) - 1 : -1]
         expected = logits.log_softmax(-1).gather(1, tokens[:, None])[:, 0].tolist()
         assert choice["logprobs"]["token_logprobs"] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("family", "settings", "keeps"),
+    [("llama", {}, True), ("mistral", {"sliding_window": 100}, True), ("mistral", {"sliding_window": 8}, False)],
+)
+def test_a_prompt_goes_on_from_the_last_one_with_the_same_result(tmp_path, family, settings, keeps):
+    folder = tiny.chat_model(tmp_path, family, initializer_range=0.1, **settings)
+    engine, model = client(folder), reference(folder)
+    for prompt, cached in [(PROMPT, 0), ([*PROMPT, 400, 401], 30), ([*PROMPT[:9], 5, 6], 9), (PROMPT[:9], 8), ([7], 0)]:
+        asked = {"prompt": prompt, "n": 2, "max_tokens": 4, "logprobs": 0, "return_token_ids": True}
+        answer = engine.post("/v1/completions", json=asked).json()
+        assert answer["usage"]["prompt_tokens_details"]["cached_tokens"] == cached * keeps
+        tokens = torch.tensor(answer["choices"][1]["token_ids"])
+        logits = model(torch.cat([torch.tensor(prompt), tokens])[None]).logits[0, len(prompt) - 1 : -1]
+        expected = logits.log_softmax(-1).gather(1, tokens[:, None])[:, 0].tolist()
+        assert answer["choices"][1]["logprobs"]["token_logprobs"] == pytest.approx(expected, abs=1e-3)
+
+
+def test_what_other_weights_have_read_is_not_used(tiny_model):
+    model, tokenizer = load(tiny_model, False, False)
+    adapters = LoadedAdapters(model, 8)
+    layer = model.get_submodule(name := "model.layers.0.self_attn.v_proj")
+    rows, columns = layer.weight.shape
+    adapters.by_name["tuned"] = {name: (torch.ones(1, columns), torch.ones(rows, 1))}
+    engine = TestClient(create_app(Completer(model, tokenizer, 128), "m", Activity(), adapters))
+    answers = [
+        engine.post("/v1/completions", json={"model": name, "prompt": PROMPT, "max_tokens": 1}).json()
+        for name in ("m", "m", "tuned", "tuned", "m")
+    ]
+    assert [answer["usage"]["prompt_tokens_details"]["cached_tokens"] for answer in answers] == [0, 29, 0, 29, 0]
 
 
 def test_a_seed_repeats_and_candidates_differ(engine):
