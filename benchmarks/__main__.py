@@ -16,6 +16,7 @@ NAMES = (
     "scaling",
     "modes",
     "gates",
+    "dialogues",
     "engine",
     "sweep",
     "load",

@@ -16,9 +16,11 @@ from runner.runtime.processes import listen
 
 
 def _greeting(body: dict[str, Any]) -> str:
-    """A load test fails a server that has one reply for everything, so a long request changes the last word."""
+    """The gates fail a server that has one reply for everything, so a long request changes the last word."""
     asked = json.dumps(body.get("messages") or body.get("prompt"))
-    friend = f"friend{zlib.crc32(asked.encode()) % 1000}" if len(asked) > 1000 else "friend"
+    friend = (
+        f"friend{zlib.crc32(asked.encode()) % 1000}" if len(asked) > 1000 or asked.count('"assistant"') else "friend"
+    )
     return f"Hello there, my old {friend}."
 
 

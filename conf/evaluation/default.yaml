@@ -17,3 +17,12 @@ max_bits_per_byte: 1.5   # on built-in English text; a sound model needs about 1
 max_ratio_to_base: 1.75  # of an adapter's bits per byte, to those of a submission of its base
 min_win_rate: null       # against the baseline, where 0.5 is a draw; it fails if its whole interval is lower
 max_loss_increase: null  # over the baseline, in nats for each token
+dialogue:                # whole conversations, with the model's own replies in the history
+  turns: 6               # replies in each; 1: none are played, for a model that is meant to give one answer
+  conversations: 4
+  user: recorded         # the user's turns of evaluation.conversations, or built-in ones; or a submission's id, or a URL
+  user_model: null       # with a URL; null: the first that the server lists
+  # A model fails if a larger share of its replies than this has the fault; null turns one off.
+  max_repeats: 0.75
+  max_refusals: 0.5
+  max_speaking_as_user: 0.75

@@ -12,5 +12,6 @@ generation:
   max_output_tokens: 24
 evaluation:
   replies: 2
+  dialogue: {turns: 5, conversations: 2}
 safety:
   conversations: 8

@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from runner.api.running import redeploy, resubmit, run
     from runner.api.stopping import TornDown, deactivate, teardown
     from runner.api.testing import chat, evaluate, safety, score_texts, stress, stress_server
-    from runner.api.traffic import export_replies, forget_replies, live, replies, reply
+    from runner.api.traffic import export_replies, forget_replies, live, predictions, replies, reply
     from runner.api.uploading import upload
     from runner.api.voting import (
         VoteImport,
@@ -58,6 +58,7 @@ if TYPE_CHECKING:
     from runner.registry.submissions import Line
     from runner.results.engines import SiteUsage
     from runner.results.live import AppKey, Live, LoggedReply
+    from runner.results.predictions import Predictions
     from runner.results.race import Race
     from runner.results.record import Record
     from runner.results.review import Review
@@ -75,6 +76,7 @@ __all__ = [
     "LoggedReply",
     "ModelyardError",
     "OnProgress",
+    "Predictions",
     "Progress",
     "Race",
     "Record",
@@ -113,6 +115,7 @@ __all__ = [
     "manifests",
     "open_registry",
     "plan",
+    "predictions",
     "preview",
     "races",
     "reconcile",

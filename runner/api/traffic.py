@@ -19,6 +19,7 @@ from runner.live.hashes import A_USERS_HASH, Hashes
 from runner.live.tables import open_the_log
 from runner.registry.registry import Registry
 from runner.results.live import Live, LoggedReply
+from runner.results.predictions import Predictions
 from runner.rows.saving import saving_rows
 from runner.runtime.clock import now
 from runner.serving.live import read_live
@@ -52,6 +53,13 @@ def live(alias: str, *, control: str | None = None, registry: Registry | None = 
     registry = registry or open_registry()
     registry.fleets.require_alias(alias)
     return read_live(registry, [alias], control)[0]
+
+
+def predictions(*, registry: Registry | None = None) -> Predictions:
+    """Says how often each figure of the evaluation has favoured the submission that live traffic found better."""
+    from runner.reports.predictions import read_predictions  # it takes long to import
+
+    return read_predictions(registry or open_registry())
 
 
 def reply(id: str, *, registry: Registry | None = None) -> LoggedReply:

@@ -1,4 +1,4 @@
-"""Asks a judge at an OpenAI-compatible URL, and waits out one that is busy."""
+"""Asks a judge, or a model that plays a user, at an OpenAI-compatible URL, and waits out one that is busy."""
 
 import json
 import os
@@ -18,12 +18,12 @@ class _Refused(ModelyardError):
 
 
 class JudgeClient:
-    def __init__(self, url: str, model: str | None, setting: str) -> None:
-        """`setting` is the config key that holds the URL."""
+    def __init__(self, url: str, model: str | None, setting: str, role: str = "judge") -> None:
+        """`setting` is the config key that holds the URL. Each role has its own key, which no other's server gets."""
         import httpx2  # slow to import, and most runs have no judge
 
-        self._url, self._setting = url, setting
-        key = os.environ.get("MODELYARD_JUDGE_API_KEY", "").strip()
+        self._url, self._setting, self._role, self._variable = url, setting, role, f"MODELYARD_{role.upper()}_API_KEY"
+        key = os.environ.get(self._variable, "").strip()
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         self._client = httpx2.Client(base_url=f"{url.removesuffix('/v1')}/v1", headers=headers, timeout=120)
         self._model, self._tries, self._key = model, _TRIES_UNTIL_REACHED, key
@@ -86,5 +86,5 @@ class JudgeClient:
         except httpx2.HTTPError as error:
             kind, problem = ModelyardError, type(error).__name__
         raise kind(
-            f"The judge at {self._url} failed: {problem}.", f"Check {self._setting} and MODELYARD_JUDGE_API_KEY."
+            f"The {self._role} at {self._url} failed: {problem}.", f"Check {self._setting} and {self._variable}."
         )

@@ -33,7 +33,7 @@ TASKS = {
     "See what is there": ("status", "logs", "report"),
     "Try and measure": ("chat", "preview", "evaluate", "stress", "safety"),
     "Serve users and count their votes": ("serve", "leaderboard", "votes", "reconcile"),
-    "Learn from live traffic": ("live", "rollout", "replies", "keys"),
+    "Learn from live traffic": ("live", "predictions", "rollout", "replies", "keys"),
     "Retire and bring back": ("deactivate", "redeploy", "resubmit", "teardown"),
     "Look after the store": ("verify", "gc"),
 }
@@ -307,6 +307,9 @@ VERBS = {
     "leaderboard": Verb("Print the ratings.", _leaderboard, "voting.leaderboard"),
     "votes": Verb("Import and export votes, take an import back, or delete battles' texts.", _votes, "voting.votes"),
     "live": Verb("Say what real traffic shows of each member of an alias.", _live, "traffic.live"),
+    "predictions": Verb(
+        "Say how well the evaluation's figures have predicted live results.", lambda _: None, "traffic.predictions"
+    ),
     "rollout": Verb("Roll an alias's rollout back, or start it again.", _rollout, "looking.rollout"),
     "replies": Verb("Search the reply log, export it for training, or erase a user.", _replies, "traffic.replies"),
     "keys": Verb("Create, list and revoke the keys of apps.", _keys, "traffic.keys"),

@@ -165,6 +165,11 @@ class Service(Placed):
         return max(self.replicas, self.max_replicas or 1) > 1
 
     @property
+    def replies_at_once(self) -> int:
+        """An evaluation asks for so many. With no GPU only a workstation is sure to run vLLM, which can batch them."""
+        return 8 if self.gpus or self.remote or self.cluster.kind == "workstation" else 1
+
+    @property
     def total_gpus(self) -> int:
         return self.gpus * self.replicas
 

@@ -10,6 +10,10 @@ from runner.config.site import Site
 from runner.config.strict import Count, Strict
 
 MAX_ENTRANTS = 64
+Objective = Literal["win_rate", "loss", "dialogue_win_rate", "dialogue_faults", "repetition"]
+JUDGED = ("win_rate", "dialogue_win_rate")
+"""These objectives need a baseline and a judge, and more of them is better."""
+OF_DIALOGUES = ("dialogue_win_rate", "dialogue_faults", "repetition")
 
 
 class BatchSettings(Strict):
@@ -31,7 +35,7 @@ class NoSearch(Strict):
 class TpeSearch(Strict):
     kind: Literal["tpe"]
     trials: Annotated[int, Field(ge=1, le=1000)]
-    objective: Literal["win_rate", "loss"]
+    objective: Objective
     keep: Annotated[int, Field(ge=1, le=MAX_ENTRANTS)]
     seed: Annotated[int, Field(ge=0, le=10**6)]
 

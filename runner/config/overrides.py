@@ -54,6 +54,11 @@ class Overrides:
 
 
 @lru_cache(maxsize=20_000)
+def as_text(value: str) -> str:
+    """Returns the value for an override that gives exactly this text."""
+    return str(QuotedString(value.replace("${", "\\${"), Quote.single).with_quotes())
+
+
 def parse_override(argument: str) -> Override:
     key, equals, text = argument.partition("=")
     refuse_resolvers(text, key)

@@ -8,14 +8,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Literal
 
-from hydra.core.override_parser.types import Quote, QuotedString
-
 from runner.checkpoint.runs import is_a_pattern, matching_folders
 from runner.config.compose import Composed, Composer
-from runner.config.config import MAX_ENTRANTS, Config, RunOptions
+from runner.config.config import JUDGED, MAX_ENTRANTS, OF_DIALOGUES, Config, RunOptions
 from runner.config.fleet import Entry, Fleet, read_fleet, read_sweep
 from runner.config.metrics import WIN_RATE
-from runner.config.overrides import MAX_VARIANTS, check_count, expand
+from runner.config.overrides import MAX_VARIANTS, as_text, check_count, expand
 from runner.config.rollout import RolloutSettings
 from runner.config.search_space import Axis, SearchSpace
 from runner.config.testing import REWARD
@@ -67,22 +65,24 @@ def _check_the_search(selection: Selection) -> None:
                 "A search goes by the evaluation, and this has evaluation=none.", "Add evaluation=default."
             )
         has_a_judge = config.reward_model if config.evaluation.judge == REWARD else config.evaluation.judge
-        if config.search.objective == "win_rate" and not (has_a_judge and config.evaluation.replies != 0):
+        objective = config.search.objective
+        if objective in OF_DIALOGUES and not config.evaluation.dialogue.is_played:
+            raise InputError(
+                f"The search goes by {objective}, and no dialogues are played.",
+                "Set evaluation.dialogue.turns to 2 or more, and .conversations to 1 or more.",
+            )
+        if objective in JUDGED and (not has_a_judge or (objective == "win_rate" and config.evaluation.replies == 0)):
             raise InputError(
                 "The search goes by the win rate, and some of its variants would have no judge or no replies. "
                 "A reward model is served only with a generation.best_of above 1 and a temperature above 0.",
                 "Set evaluation.judge to a URL, or narrow the search, or set search.objective=loss.",
             )
-        if (
-            config.search.objective == "win_rate"
-            and config.evaluation.judge == REWARD
-            and config.reward != configs[0].reward
-        ):
+        if objective in JUDGED and config.evaluation.judge == REWARD and config.reward != configs[0].reward:
             raise InputError(
                 "The search varies the reward model, which is also its judge, so the win rates could not be compared.",
                 "Set evaluation.judge to a URL.",
             )
-        if config.search.objective == "loss" and not any(map(_changes_the_loss, selection.search.axes)):
+        if objective == "loss" and not any(map(_changes_the_loss, selection.search.axes)):
             raise InputError("Sampling and rewards do not change a loss.", "Set search.objective=win_rate.")
         if config.race.enabled and config.search.keep < 2:
             raise InputError("A race needs two variants, and search.keep is 1.", "Raise it.")
@@ -179,7 +179,7 @@ def _each_checkpoint(composer: Composer, variant: Variant) -> Iterator[Variant]:
     ]
     name = [word for word in variant.name.split(" ") if word and not word.startswith("model.repo=")]
     for folder in folders:
-        text = QuotedString(folder.replace("${", "\\${"), Quote.single).with_quotes()
+        text = as_text(folder)
         shown = os.path.relpath(folder) if Path(folder).is_relative_to(Path.cwd()) else folder
         yield Variant(" ".join([*name, f"model.repo={shown}"]), composer.compose([*others, f"model.repo={text}"]))
 

@@ -9,12 +9,14 @@ from runner.config.defaults import section_defaults
 from runner.config.identity import Identity
 from runner.config.strict import UNLESS_EMPTY, UNLESS_UNSET, Count, HttpUrl, Positive, Seconds, Strict, Text, Url
 
-REWARD = "reward"
+REWARD, RECORDED = "reward", "recorded"
+MOST_DIALOGUE_REPLIES = 5000
 FIRST_TOKEN = "first_token_"
 """An objective whose name starts so is a percentile of the time to the first token."""
 Rate = Annotated[float, Field(ge=0.001, le=10_000)]
 Users = Annotated[int, Field(ge=1, le=2000)]
 Requests = Annotated[int, Field(ge=1, le=10**6)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
 def _a_judge(judge: str) -> str:
@@ -23,6 +25,41 @@ def _a_judge(judge: str) -> str:
     if "?" in judge:
         raise ValueError("has a query. Give the address up to /v1, and put a key in MODELYARD_JUDGE_API_KEY.")
     return judge.rstrip("/")
+
+
+def _a_user(user: str) -> str:
+    if not re.fullmatch(r"[\w.-]+|https?://[^\s?]+", user):
+        raise ValueError(
+            "names no user. Write recorded, a submission's id, or an http:// or https:// URL up to /v1. "
+            "A key goes in MODELYARD_USER_API_KEY."
+        )
+    return user.rstrip("/") if "://" in user else user.lower()
+
+
+class Dialogue(Strict):
+    turns: Annotated[int, Field(ge=0, le=100)]
+    conversations: Annotated[int, Field(ge=0, le=1000)]
+    user: Annotated[Url, AfterValidator(_a_user)]
+    user_model: Text | None
+    max_repeats: Share | None
+    max_refusals: Share | None
+    max_speaking_as_user: Share | None
+
+    @property
+    def is_played(self) -> bool:
+        return self.turns > 1 and self.conversations > 0
+
+    @property
+    def user_submission(self) -> str | None:
+        return self.user if self.is_played and self.user != RECORDED and "://" not in self.user else None
+
+    @model_validator(mode="after")
+    def _is_not_too_long(self) -> Self:
+        if (replies := self.turns * self.conversations) > MOST_DIALOGUE_REPLIES:
+            raise ValueError(
+                f"comes to {replies:,} replies, of at most {MOST_DIALOGUE_REPLIES:,}. Lower turns or conversations."
+            )
+        return self
 
 
 class NoEvaluation(Strict):
@@ -45,14 +82,16 @@ class Evaluated(Strict):
     task_limit: Count | None
     max_bits_per_byte: Positive | None
     max_ratio_to_base: Positive | None
-    min_win_rate: Annotated[float, Field(ge=0, le=1)] | None
+    min_win_rate: Share | None
     max_loss_increase: Annotated[float, Field(ge=-100, le=100)] | None
+    dialogue: Dialogue
 
     @property
     def is_all_default(self) -> bool:
         """Whether nothing but the size of the test has been chosen."""
         defaults = section_defaults("evaluation", {"kind": self.kind})
         values = self.model_dump(mode="json", exclude={"replies", "max_conversations", "output_tokens"})
+        values["dialogue"] |= {size: defaults["dialogue"][size] for size in ("turns", "conversations")}
         return all(value == defaults[name] for name, value in values.items())
 
     @model_validator(mode="after")
@@ -158,7 +197,7 @@ class NoSafety(Strict):
 
 class _Scored(Strict):
     conversations: Annotated[int, Field(ge=1, le=240)]
-    min_score: Annotated[float, Field(ge=0, le=1)] | None
+    min_score: Share | None
 
 
 class ClassifierSafety(_Scored):

@@ -86,7 +86,7 @@ def _steps(wanted: Wanted, observed: Observed) -> Iterator[Step]:
 def _refusal(wanted: Wanted, observed: Observed) -> InputError | None:
     """A sweep may name as its baseline a submission that it is about to make."""
     coming = {variant.stem for variant in wanted.variants.values()} if len(wanted.variants) > 1 else set()
-    for name, error in observed.unknown_baselines.items():
+    for name, error in observed.unknown_ids.items():
         if name not in wanted.aliases and name.rpartition("_v")[0] not in coming:
             return error
     for alias, state in observed.aliases.items():

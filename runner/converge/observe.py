@@ -24,6 +24,7 @@ from runner.converge.wanted import Intent, entry_digest
 from runner.errors import InputError, ModelyardError
 from runner.operations.artifacts import Ensured, is_sound
 from runner.operations.baseline import find_baseline
+from runner.operations.dialogues import find_user
 from runner.operations.engine_access import state_of
 from runner.planning.artifact import ArtifactPlan
 from runner.planning.plan import Plan
@@ -84,7 +85,7 @@ class Observer:
             gpus_in_use=registry.holds.in_use({cluster.name for cluster in clusters if cluster.max_gpus}),
             spare_engines={name: shape for shape in shapes for name in registry.takeovers.spare_engines(shape)},
             best=self._best(rows) if has_set_some_aside else None,
-            unknown_baselines=self._unknown_baselines(aliases),
+            unknown_ids=self._unknown_ids(aliases),
             policies=registry.policies.all(),
             done=done,
         )
@@ -220,14 +221,14 @@ class Observer:
         best = read_verdict(self.registry, read_records(self.registry, list(filter(None, rows.values())))).best
         return names[best] if best else None
 
-    def _unknown_baselines(self, aliases: Collection[str]) -> dict[str, InputError]:
-        unknown = {}
-        for name in {variant.baseline for variant in self.intent.wanted.variants.values()}:
+    def _unknown_ids(self, aliases: Collection[str]) -> dict[str, InputError]:
+        variants, unknown = self.intent.wanted.variants.values(), {}
+        named = {one.baseline: find_baseline for one in variants if one.baseline and one.baseline not in aliases}
+        for name, find in (named | {one.user: find_user for one in variants if one.user}).items():
             try:
-                if name and name not in aliases:
-                    find_baseline(self.registry, name)
+                find(self.registry, name)
             except InputError as error:
-                unknown[str(name)] = error
+                unknown[name] = error
         return unknown
 
 

@@ -88,12 +88,10 @@ def preview(
     if base and is_assumed:
         observed = as_left_by(base, intent, observed, registry)
         if not registry.submissions.ids():
-            unseen = [name for name in observed.unknown_baselines if name in other_aliases or "_v" in name]
-            unchecked = [
-                f"Not checked: this registry cannot tell whether the baseline {name} exists." for name in unseen
-            ]
-            known = {name: error for name, error in observed.unknown_baselines.items() if name not in unseen}
-            observed = replace(observed, unknown_baselines=known)
+            unseen = [name for name in observed.unknown_ids if name in other_aliases or "_v" in name]
+            unchecked = [f"Not checked: this registry cannot tell whether {name} exists." for name in unseen]
+            known = {name: error for name, error in observed.unknown_ids.items() if name not in unseen}
+            observed = replace(observed, unknown_ids=known)
     changes = [change for step in decide(intent.wanted, observed) for change in step]
     return _Preview(observer, observed, changes, base, is_assumed, unchecked).review()
 

@@ -34,6 +34,8 @@ class Variant:
     """Its gates hold it against these variants: its model unquantized, or its adapter's base."""
     shape: str | None = None
     """It can take over an engine of this shape."""
+    user: str | None = None
+    """The submission that plays the user in its dialogues."""
 
     @property
     def chat_service(self) -> str:
@@ -248,7 +250,8 @@ class Observed:
     """The shape of each service that could be taken over."""
     best: str | None = None
     """The variant that a sweep's evaluations put first."""
-    unknown_baselines: Mapping[str, InputError] = field(default_factory=dict)
+    unknown_ids: Mapping[str, InputError] = field(default_factory=dict)
+    """The baselines and users that an evaluation names, and that the registry does not have."""
     policies: Mapping[str, Policy] = field(default_factory=dict)
     site: SiteState | None = None
     traffic: Sequence[Watched] = ()

@@ -96,6 +96,7 @@ def _variant(name: str, plan: Plan, registry_id: str) -> Variant:
         slug(plan.config.model.id_stem),
         evaluation.baseline if isinstance(evaluation, Evaluated) else None,
         shape=deployment.model.shape,
+        user=evaluation.dialogue.user_submission if isinstance(evaluation, Evaluated) else None,
     )
 
 

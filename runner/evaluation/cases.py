@@ -20,7 +20,8 @@ BUILT_IN_VERSION = 1
 @dataclass(frozen=True)
 class CaseSet:
     name: str
-    cases: tuple[Case, ...]
+    cases: tuple[Case, ...] = field(compare=False)
+    """The name stands for them."""
     replies: int
     """The model replies to this many of the cases, from the first."""
     output_tokens: int | None = None
@@ -79,9 +80,12 @@ def _stamps(source: str) -> tuple[Stamp, ...]:
 
 
 def _places_in(part: str, cases: Collection[Case]) -> list[int]:
-    """Every third prompt is held out. Cases that differ only in their reference stay together."""
+    """Cases that differ only in their reference stay together."""
     prompts: dict[Conversation, int] = {}
     numbers = [prompts.setdefault(case.conversation, len(prompts)) for case in cases]
-    return [
-        place for place, number in enumerate(numbers) if part in ("all", "held_out" if number % 3 == 2 else "search")
-    ]
+    return [place for place, number in enumerate(numbers) if is_in_part(number, part)]
+
+
+def is_in_part(number: int, part: str) -> bool:
+    """Every third is held out."""
+    return part in ("all", "held_out" if number % 3 == 2 else "search")

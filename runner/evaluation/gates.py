@@ -1,29 +1,40 @@
 """Holds an evaluation against its limits."""
 
-from runner.config.testing import Evaluated
+from collections.abc import Sequence
+
+from runner.config.testing import Dialogue, Evaluated
 from runner.errors import ModelyardError
 from runner.evaluation.summary import win_text
-from runner.results.stages import EvaluationResult
+from runner.results.dialogue import DialogueResult, ShownTurn
+from runner.results.stages import EvaluationResult, Example
+from runner.units import counted
 
 _EXAMPLES_SHOWN = 3
 _CHARACTERS_SHOWN = 120
 _TOO_FEW = "There are too few conversations to tell"
+_DIALOGUE_LIMITS = (
+    ("refuses", "max_refusals", "replies are refusals"),
+    ("repeats", "max_repeats", "later replies repeat an earlier one"),
+    ("speaks_as_user", "max_speaking_as_user", "replies speak for the user"),
+)
 
 
 def failure(
     result: EvaluationResult, limits: Evaluated, submission_id: str, is_a_fixture: bool
 ) -> ModelyardError | None:
-    found = (
-        _silent(result) or (None if is_a_fixture else _broken(result, limits)) or _worse(result, limits, submission_id)
+    def error(found: tuple[str, str] | None, examples: Sequence[Example | ShownTurn]) -> ModelyardError | None:
+        shown = "".join(
+            f"\n  {example.message[:_CHARACTERS_SHOWN]!r} got {example.reply[:_CHARACTERS_SHOWN]!r}"
+            for example in examples[:_EXAMPLES_SHOWN]
+        )
+        return found and ModelyardError(found[0] + shown, f"{found[1]} `report {submission_id}` has more replies.")
+
+    dialogue = None if is_a_fixture else result.dialogue
+    return (
+        error(_silent(result) or (None if is_a_fixture else _broken(result, limits)), result.examples)
+        or (dialogue and error(_broken_in_dialogue(dialogue, limits.dialogue), _faulty_turns(dialogue)))
+        or error(_worse(result, limits, submission_id), result.examples)
     )
-    if found is None:
-        return None
-    cause, fix = found
-    shown = "".join(
-        f"\n  {example.message[:_CHARACTERS_SHOWN]!r} got {example.reply[:_CHARACTERS_SHOWN]!r}"
-        for example in result.examples[:_EXAMPLES_SHOWN]
-    )
-    return ModelyardError(cause + shown, f"{fix} `report {submission_id}` has more replies.")
 
 
 def noting_too_few(result: EvaluationResult, limits: Evaluated) -> EvaluationResult:
@@ -58,6 +69,22 @@ def _broken(result: EvaluationResult, limits: Evaluated) -> tuple[str, str] | No
         )
         return cause, f"{advice} evaluation.max_ratio_to_base."
     return None
+
+
+def _broken_in_dialogue(result: DialogueResult, limits: Dialogue) -> tuple[str, str] | None:
+    for flag, key, what in _DIALOGUE_LIMITS:
+        if (limit := getattr(limits, key)) is not None and result.flags[flag] > limit:
+            return (
+                f"In {counted(result.conversations, 'dialogue')}, {result.flags[flag]:.0%} of its {what}; "
+                f"the limit is {limit:.0%}.",
+                f"Check its training data and its formatter, or raise evaluation.dialogue.{key}. "
+                "If it is meant to give one answer, set evaluation.dialogue.turns=1.",
+            )
+    return None
+
+
+def _faulty_turns(result: DialogueResult) -> list[ShownTurn]:
+    return [turn for shown in result.worst for turn in shown.turns if set(turn.flags) - {"opens_alike"}]
 
 
 def _worse(result: EvaluationResult, limits: Evaluated, submission_id: str) -> tuple[str, str] | None:

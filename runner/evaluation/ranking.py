@@ -2,12 +2,18 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import permutations
 from statistics import fmean
+from typing import Literal
 
+from runner.evaluation.dialogues import has_more_faults
 from runner.evaluation.items import Item, loss_increase
 from runner.results.stages import EvaluationResult
+
+Behind = Mapping[str, tuple[bool, ...]]
+"""The reasons for which each may come after the others whatever its figure, the gravest first."""
 
 
 @dataclass(frozen=True)
@@ -27,13 +33,18 @@ class Entrant:
 class Ranking:
     ordered: list[Entrant]
     """The best comes first."""
-    by_win_rate: bool
+    by: Literal["win_rate", "loss", "faults"]
     figures: dict[str, float]
-    """Each one's win rate, or its loss on the text that all have scored, for each of the best's tokens."""
+    """Each one's. A loss is on the text that all have scored, for each of the best's tokens."""
     conversations: int
     within_the_noise: list[Entrant]
-    mostly_flawed: list[Entrant]
+    mostly_flawed: list[Entrant] = field(default_factory=list)
     """These come last, whatever their figure."""
+    outdone: dict[str, Entrant] = field(default_factory=dict)
+    """The name of each whose dialogues are clearly worse than another's, with that other. They come next to last."""
+
+    def tier(self, entrant: Entrant) -> tuple[bool, bool]:
+        return entrant in self.mostly_flawed, entrant.name in self.outdone
 
 
 def rank(entrants: Sequence[Entrant]) -> Ranking | None:
@@ -44,10 +55,61 @@ def rank(entrants: Sequence[Entrant]) -> Ranking | None:
     alike = [entrant for entrant in entrants if entrant.result.set == sets.most_common(1)[0][0]]
     soundest = min(entrant.flawed for entrant in alike)
     flawed = [entrant for entrant in alike if entrant.flawed > max(0.5, 2 * soundest)]
-    return _by_win_rate(alike, flawed) or by_loss(alike, flawed)
+    for by_a_figure in (_by_win_rate, by_loss, _by_faults):
+        if plain := by_a_figure(alike, {}):
+            outdone = _outdone_in_dialogue([one for one in plain.ordered if one not in flawed])
+            ranking = by_a_figure(alike, {one.name: (one in flawed, one.name in outdone) for one in alike}) or plain
+            return replace(ranking, mostly_flawed=[one for one in flawed if one in plain.ordered], outdone=outdone)
+    return None
 
 
-def _by_win_rate(entrants: Sequence[Entrant], flawed: list[Entrant]) -> Ranking | None:
+def _by_faults(entrants: Sequence[Entrant], behind: Behind) -> Ranking | None:
+    """Models with no loss and no judge, as on other servers, are ranked if their dialogues tell them apart."""
+    played = [(one, one.result.dialogue) for one in entrants if one.result.dialogue]
+    faults = {one.name: dialogue.faults for one, dialogue in played if dialogue.set == played[0][1].set}
+    ranked = [one for one in entrants if one.name in faults]
+    if not _outdone_in_dialogue(ranked):
+        return None
+    best, *others = sorted(ranked, key=lambda one: (behind.get(one.name, ()), faults[one.name]))
+    return Ranking([best, *others], "faults", faults, played[0][1].conversations, _level_with(best, others, behind))
+
+
+def _level_with(best: Entrant, others: Sequence[Entrant], behind: Behind) -> list[Entrant]:
+    return [other for other in others if behind.get(other.name) == behind.get(best.name)]
+
+
+def _outdone_in_dialogue(entrants: Sequence[Entrant]) -> dict[str, Entrant]:
+    """Faults count first. A judge then decides only among the rest, so that at least one is left."""
+    outdone: dict[str, Entrant] = {}
+    for is_worse in (_has_more_faults, _wins_less):
+        left = [(one, one.result.dialogue) for one in entrants if one.result.dialogue and one.name not in outdone]
+        left.sort(key=lambda pair: pair[1].faults, reverse=True)
+        for (one, own), (other, theirs) in permutations(left, 2):
+            if own.set == theirs.set and is_worse(one, other):
+                outdone[one.name] = other
+    return outdone
+
+
+def _has_more_faults(one: Entrant, other: Entrant) -> bool:
+    assert one.result.dialogue and other.result.dialogue
+    return has_more_faults(one.result.dialogue, other.result.dialogue)
+
+
+def _wins_less(one: Entrant, other: Entrant) -> bool:
+    """Says whether its whole interval is below the other's, before one judge. Their baseline has a half."""
+    judged = [entrant.result for entrant in (one, other) if entrant.result.dialogue and entrant.result.dialogue.judge]
+    contests = {(result.baseline, result.dialogue and result.dialogue.judge) for result in judged}
+    if len(contests) != 1:
+        return False
+    ((baseline, _),) = contests
+    ours, theirs = (
+        [0.5, 0.5] if entrant.name == baseline else entrant.result.dialogue and entrant.result.dialogue.win_interval
+        for entrant in (one, other)
+    )
+    return bool(ours and theirs and ours[1] < theirs[0])
+
+
+def _by_win_rate(entrants: Sequence[Entrant], behind: Behind) -> Ranking | None:
     """If the baseline is among them, its rate is a half."""
     judged = [entrant for entrant in entrants if entrant.result.win_interval]
     contests = {(entrant.result.baseline, entrant.result.judge) for entrant in judged}
@@ -62,17 +124,18 @@ def _by_win_rate(entrants: Sequence[Entrant], flawed: list[Entrant]) -> Ranking 
         reach[entrant.name] = max(rate - low, high - rate)
     if len(rates) < len(entrants) or len(rates) < 2:
         return None
-    best, *others = sorted(entrants, key=lambda entrant: (entrant in flawed, -rates[entrant.name], entrant.flawed))
+    best, *others = sorted(
+        entrants, key=lambda entrant: (behind.get(entrant.name, ()), -rates[entrant.name], entrant.flawed)
+    )
     near = [
         other
-        for other in others
-        if other not in flawed
-        and rates[best.name] - rates[other.name] <= math.hypot(reach[best.name], reach[other.name])
+        for other in _level_with(best, others, behind)
+        if rates[best.name] - rates[other.name] <= math.hypot(reach[best.name], reach[other.name])
     ]
-    return Ranking([best, *others], True, rates, best.result.replies, near, flawed)
+    return Ranking([best, *others], "win_rate", rates, best.result.replies, near)
 
 
-def by_loss(entrants: Sequence[Entrant], flawed: Sequence[Entrant] = ()) -> Ranking | None:
+def by_loss(entrants: Sequence[Entrant], behind: Behind) -> Ranking | None:
     """The total loss on the same text compares models with different tokenizers fairly."""
     scored = [entrant for entrant in entrants if entrant.result.loss is not None]
     rows = [row for row in zip(*(entrant.items for entrant in scored), strict=True) if _is_the_same_text(row)]
@@ -81,11 +144,14 @@ def by_loss(entrants: Sequence[Entrant], flawed: Sequence[Entrant] = ()) -> Rank
     shared = {entrant.name: items for entrant, items in zip(scored, zip(*rows, strict=True), strict=True)}
     nats = {name: sum(item.nats for item in items) for name, items in shared.items()}
     size = sum(row[0].bytes for row in rows)
-    best, *others = sorted(scored, key=lambda one: (one in flawed, round(nats[one.name] / size, 4), one.flawed))
+    best, *others = sorted(
+        scored, key=lambda one: (behind.get(one.name, ()), round(nats[one.name] / size, 4), one.flawed)
+    )
     tokens = sum(len(item.logprobs) for item in shared[best.name])
-    near = [one for one in others if one not in flawed and not _is_surely_worse(shared[one.name], shared[best.name])]
+    level = _level_with(best, others, behind)
+    near = [one for one in level if not _is_surely_worse(shared[one.name], shared[best.name])]
     figures = {name: total / tokens for name, total in nats.items()}
-    return Ranking([best, *others], False, figures, len(rows), near, [one for one in flawed if one in scored])
+    return Ranking([best, *others], "loss", figures, len(rows), near)
 
 
 def _is_the_same_text(items: Sequence[Item]) -> bool:

@@ -1,6 +1,7 @@
 """Has a submission reply to conversations, exactly as the gateway would."""
 
 import asyncio
+import zlib
 from collections.abc import Callable, Sequence
 
 from tenacity import retry, retry_if_exception, stop_after_attempt, wait_chain, wait_fixed
@@ -14,7 +15,6 @@ from runner.config.served import Submission
 from runner.errors import InputError, ModelyardError
 from runner.runtime.threads import interruptibly
 
-_AT_ONCE_OFF_A_CPU = 8
 _WAITS = (2, 10, 30)
 _LEAST_TIMEOUT = 120
 
@@ -26,17 +26,22 @@ def ask_for_replies(
     conversations: Sequence[Conversation],
     tokens: int,
     on_reply: Callable[[], None],
+    in_dialogue: bool,
 ) -> list[tuple[str, bool]]:
-    """Returns each reply, with whether it ran out of tokens. None is much longer than `tokens`."""
+    """Returns each reply, with whether it ran out of tokens. None is much longer than `tokens`.
+
+    In a dialogue each history has a seed of its own, so a model that plays the user says the same to the same replies.
+    """
 
     async def ask_all() -> list[tuple[str, bool]]:
-        responder = responder_for(name, submission, deployment)
-        timeout = max(_LEAST_TIMEOUT, responder.timeout)
-        turns = asyncio.Semaphore(_AT_ONCE_OFF_A_CPU if deployment.model.gpus or deployment.model.remote else 1)
+        responder, model = responder_for(name, submission, deployment), deployment.model
+        share_a_cpu = 1 if model.gpus or model.remote else model.replies_at_once
+        timeout, turns = max(_LEAST_TIMEOUT, responder.timeout) * share_a_cpu, asyncio.Semaphore(model.replies_at_once)
 
         async def ask(conversation: Conversation) -> tuple[str, bool]:
+            seed = zlib.crc32(conversation.model_dump_json().encode()) if in_dialogue else None
             async with turns:
-                reply = await _reply(responder, conversation, tokens, timeout)
+                reply = await _reply(responder, conversation, ReplyOptions(test_tokens=tokens, seed=seed), timeout)
             on_reply()
             return reply
 
@@ -56,8 +61,10 @@ def ask_for_replies(
     wait=wait_chain(*map(wait_fixed, _WAITS)),
     reraise=True,
 )
-async def _reply(responder: Responder, conversation: Conversation, tokens: int, timeout: float) -> tuple[str, bool]:
+async def _reply(
+    responder: Responder, conversation: Conversation, options: ReplyOptions, timeout: float
+) -> tuple[str, bool]:
     deadline = Deadline(timeout)
     async with deadline.enforced():
-        answer = await whole(responder.reply(conversation, ReplyOptions(test_tokens=tokens), deadline))
+        answer = await whole(responder.reply(conversation, options, deadline))
     return answer.text, answer.ran_out

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from runner.config.compose import Composed
-from runner.config.config import Config, TpeSearch
+from runner.config.config import JUDGED, OF_DIALOGUES, Config, TpeSearch
 from runner.config.search_space import SearchSpace
 from runner.config.selection import Variant
 from runner.config.submission_file import submission_file
@@ -17,6 +17,7 @@ from runner.converge.state import Outcome
 from runner.converge.wanted import of_submissions
 from runner.errors import InputError, ModelyardError
 from runner.evaluation.cases import case_set
+from runner.evaluation.users import users_of
 from runner.experiments.search_measures import measure_of, verdict
 from runner.experiments.search_proposals import propose
 from runner.operations.baseline import find_baseline
@@ -82,7 +83,7 @@ class _Searcher:
     def run(self, needs_a_baseline: bool, is_for_a_race: bool) -> Searched:
         if self.search.trials:
             self._say(f"resuming a search that has {len(self.search.trials)} trials")
-        if needs_a_baseline and self.search.objective == "win_rate":
+        if needs_a_baseline and self.search.objective in JUDGED:
             self._deploy_the_baseline()
         broken_in_a_row = 0
         for number in range(1, self.settings.trials + 1):
@@ -107,7 +108,7 @@ class _Searcher:
             )
         self._conclude(best)
         search = self.search
-        baseline_is_better = search.objective == "win_rate" and any(
+        baseline_is_better = search.objective in JUDGED and any(
             one and one.value < 0.5 for one in (best.measure, search.held_out)
         )
         self._set_aside_all_but(best.submission_id, search.baseline if baseline_is_better else None)
@@ -140,7 +141,8 @@ class _Searcher:
     def _is_measured(self, name: str, plan: Plan) -> bool:
         registry = self.site.registry
         deployment = stored_deployment(registry.submissions.get(name))
-        sets = [case_set(on_part(plan.config.evaluation, part)).name for part in ("search", "held_out")]
+        parts = [on_part(plan.config.evaluation, part) for part in ("search", "held_out")]
+        sets = [one.name for part in parts for one in (case_set(part), users_of(part)) if one]
         return deployment is not None and all(
             registry.measurements.newest(name, one, deployment.model.name) for one in sets
         )
@@ -227,7 +229,7 @@ class _Searcher:
                 winner=row.id, held_out=measure_of(self.search, row.id, result, self.site.registry, is_held_out=True)
             )
         said = verdict(self.search, best, self.search.held_out)
-        if self.search.objective == "win_rate" and on_part(config.evaluation, "all").judge == REWARD:
+        if self.search.objective in JUDGED and on_part(config.evaluation, "all").judge == REWARD:
             said += " The judge is the reward model that also picks its replies, so let people's votes confirm it."
         commits = {"model.revision": row.commit, "model.base_revision": row.base_commit}
         composed = self.space.compose(best.point, *(f"{key}={commit}" for key, commit in commits.items() if commit))
@@ -312,10 +314,12 @@ def require_conversations(site: Workplace, evaluation: Evaluated, settings: TpeS
     ):
         raise InputError("Too few conversations have a reply by the bot to measure a loss.", "Add reference replies.")
     count = searched.replies if settings.objective == "win_rate" else len(searched.cases)
+    advice = "Give 150 or more in evaluation.conversations, and leave evaluation.replies at null."
+    if settings.objective in OF_DIALOGUES and (users := users_of(on_part(evaluation, "search"))):
+        count, advice = len(users.users), "Raise evaluation.dialogue.conversations, and give evaluation.conversations."
     if count < _FEW_CONVERSATIONS:
         site.display.line(
-            f"Each trial is judged on only {count} conversations, so luck will have a large part. "
-            "Give 150 or more in evaluation.conversations, and leave evaluation.replies at null."
+            f"Each trial is judged on only {count} conversations, so luck will have a large part. {advice}"
         )
 
 

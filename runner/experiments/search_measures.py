@@ -1,9 +1,18 @@
 """A search's objective, from an evaluation, and what the winner's second measurement says."""
 
+from runner.config.config import JUDGED, OF_DIALOGUES
 from runner.evaluation.items import items_of
 from runner.registry.registry import Registry
 from runner.results.search import Measure, Search, SearchTrial, measure_text
 from runner.results.stages import EvaluationResult
+
+_FIGURES = {
+    "win_rate": "win rate",
+    "loss": "loss",
+    "dialogue_win_rate": "win rate in dialogue",
+    "dialogue_faults": "share of faults in dialogue",
+    "repetition": "repetition",
+}
 
 
 def measure_of(
@@ -19,11 +28,16 @@ def measure_of(
         density = next(earlier, None) or own_density
         loss = sum(item.nats for item in items) / size / density
         return Measure(value=loss, interval=None, conversations=result.conversations, tokens_a_byte=density)
+    dialogue = result.dialogue if search.objective in OF_DIALOGUES else None
+    if dialogue and search.objective not in JUDGED:
+        value = dialogue.repetition if search.objective == "repetition" else dialogue.faults
+        return Measure(value=value, interval=None, conversations=dialogue.conversations)
+    judged, count = (dialogue, dialogue.conversations) if dialogue else (result, result.replies)
     if result.baseline == submission_id:
-        return Measure(value=0.5, interval=None, conversations=result.replies)
-    if result.win_rate is None:
+        return Measure(value=0.5, interval=None, conversations=count)
+    if judged.win_rate is None:
         return None
-    return Measure(value=result.win_rate, interval=result.win_interval, conversations=result.replies)
+    return Measure(value=judged.win_rate, interval=judged.win_interval, conversations=count)
 
 
 def verdict(search: Search, best: SearchTrial, held_out: Measure | None) -> str:
@@ -31,11 +45,11 @@ def verdict(search: Search, best: SearchTrial, held_out: Measure | None) -> str:
     assert best.measure is not None
     if best.submission_id == search.baseline:
         return f"No trial did better than the baseline, {search.baseline}."
-    figure = "loss" if search.objective == "loss" else f"win rate against {search.baseline}"
+    figure = _FIGURES[search.objective] + (f" against {search.baseline}" if search.objective in JUDGED else "")
     beaten = ", ".join(str(trial.submission_id) for trial in search.ranked if trial.state == "beaten")
     said = f"Votes have beaten {beaten}. The best of the rest" if beaten else f"The best of {len(search.trials)} trials"
     said += f" is {best.submission_id}. "
-    if search.objective == "win_rate" and best.measure.value < 0.5:
+    if search.objective in JUDGED and best.measure.value < 0.5:
         said = f"No trial did better than the baseline. {said}"
     said += f"Its {figure} was {measure_text(search, best.measure)} in the search"
     if held_out is None:

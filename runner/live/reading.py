@@ -51,8 +51,10 @@ class Filter:
             yield column == getattr(self, name)
 
 
-def splits_of(log: Database, alias: str) -> list[Split]:
-    return [Split(*row) for row in _rows(log, select(splits).filter_by(alias=alias).order_by(splits.c.id))]
+def splits_of(log: Database, alias: str | None = None) -> list[Split]:
+    """With no alias, it returns those of all."""
+    query = select(splits) if alias is None else select(splits).filter_by(alias=alias)
+    return [Split(*row) for row in _rows(log, query.order_by(splits.c.id))]
 
 
 def latest_requests(log: Database, alias: str, member: str, since: datetime, most: int) -> list[Request]:

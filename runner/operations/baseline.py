@@ -1,10 +1,11 @@
 """Compares a submission's measurement with its baseline's."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from statistics import fmean
+from typing import Generic, TypeVar
 
 from runner.artifacts.store import Artifact
 from runner.chat.judge_client import JudgeClient
@@ -16,7 +17,9 @@ from runner.config.config import Config
 from runner.config.testing import REWARD, Evaluated
 from runner.errors import InputError, ModelyardError
 from runner.evaluation.cases import CaseSet
+from runner.evaluation.dialogues import Played
 from runner.evaluation.items import Item, items_of
+from runner.evaluation.users import Users
 from runner.evaluation.win_rate import (
     MOST_WITHOUT_A_VERDICT,
     Judge,
@@ -24,25 +27,28 @@ from runner.evaluation.win_rate import (
     ModelJudge,
     NoVerdict,
     RewardJudge,
-    is_foregone,
-    match_score,
+    match_of_dialogues,
+    match_of_replies,
     win_rate,
 )
+from runner.operations.dialogues import finished_dialogues, play
 from runner.operations.jobs import exclusive_load_lease
 from runner.operations.measuring import Measurer, ask
-from runner.operations.reporter import Reporter
 from runner.registry.registry import Registry
-from runner.registry.stored import stored_config, stored_deployment
 from runner.registry.tables import SubmissionRow
 from runner.results.traffic import leader_of
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Generic[T]):
     baseline: str | None = None
-    items: Sequence[Item] = ()
+    items: Sequence[T] = ()
+    """The baseline's replies, or its dialogues."""
     judge: str | None = None
     scores: Sequence[float] = ()
+    verdicts_won: float | None = None
     win_rate: float | None = None
     win_interval: list[float] | None = None
     notes: list[str] = field(default_factory=list)
@@ -60,58 +66,87 @@ def find_baseline(registry: Registry, name: str) -> SubmissionRow:
 
 def compare(
     own: Measurer, items: Sequence[Item], cases: CaseSet, settings: Evaluated, row: SubmissionRow
-) -> Comparison:
+) -> Comparison[Item]:
     if row.id == own.submission_id:
         return Comparison(row.id)
     theirs = _measured(row, own, cases)
+    pairs = [
+        partial(match_of_replies, conversation=case.conversation, reply=item.reply or "", baseline=other.reply or "")
+        for case, item, other in zip(cases.cases[: cases.replies], items, theirs, strict=False)
+    ]
+    compared = _judged(own, settings, Comparison(row.id, theirs), pairs, "pairs")
+    if compared.verdicts_won is not None and compared.win_rate is None:
+        compared.notes.append(
+            f"{own.submission_id} has no win rate. It won {compared.verdicts_won:.0%} of the verdicts, but "
+            "one side's reply was nearly always the longer. evaluation.control_length=false counts them as they are."
+        )
+    return compared
+
+
+def compare_dialogues(
+    own: Measurer, dialogues: Sequence[Played], users: Users, settings: Evaluated, row: SubmissionRow
+) -> Comparison[Played]:
+    baseline = Measurer.of_a_stored(row, own.registry, own.reporter)
+    if baseline is None or row.id == own.submission_id:
+        return Comparison(row.id)
+    theirs = finished_dialogues(baseline, users)
+    if theirs is None and row.status != "deployed":
+        note = f"The baseline {row.id} is {row.status}, and has not met these users, so no dialogues are compared."
+        return Comparison(row.id, notes=[note])
+    if theirs is None:
+        _require_room_to_wake(baseline, own)
+        own.reporter.log(f"playing the dialogues of the baseline {row.id}, once")
+        theirs = play(baseline, users, settings)
+    pairs = [partial(match_of_dialogues, own=one, baseline=other) for one, other in zip(dialogues, theirs, strict=True)]
+    compared = _judged(own, settings, Comparison(row.id, theirs), pairs, "pairs of dialogues")
+    if compared.verdicts_won is not None and compared.win_rate is None:
+        compared.notes.append(
+            "The dialogues give no win rate, since too few are longer on each side to tell quality from length. "
+            "Raise evaluation.dialogue.conversations, or set evaluation.control_length=false."
+        )
+    return compared
+
+
+def _judged(
+    own: Measurer, settings: Evaluated, unjudged: Comparison[T], pairs: Sequence[Callable[[Judge], Match]], what: str
+) -> Comparison[T]:
+    """A pair on which the judge gives no verdict is left out. Too many of those are an error."""
     judge, judge_name, notes = judge_for(settings, own.config, own.deployment, own.registry)
-    if judge is None or not cases.replies:
-        return Comparison(row.id, theirs, notes=notes)
+    if judge is None or not pairs:
+        return replace(unjudged, notes=notes)
+    matches: list[Match | None] = []
     with (
         exclusive_load_lease(own.registry, own.deployment, own.reporter)
         if isinstance(judge, RewardJudge)
         else nullcontext()
     ):
-        matches = _matches(judge, cases, items, theirs, own.reporter)
+        for pair in pairs:
+            try:
+                matches.append(pair(judge))
+            except NoVerdict:
+                matches.append(None)
+                if matches.count(None) > MOST_WITHOUT_A_VERDICT * len(pairs):
+                    raise
+            own.reporter.display.progress(len(matches), len(pairs), "requests")
     decided = list(filter(None, matches))
-    if len(decided) < len(matches):
-        notes.append(
-            f"The judge gave no verdict on {len(matches) - len(decided)} of {len(matches)} pairs, which are left out."
-        )
+    if undecided := len(matches) - len(decided):
+        notes.append(f"The judge gave no verdict on {undecided} of {len(matches)} {what}, which are left out.")
     rate, interval = win_rate(decided, settings.control_length) or (None, None)
-    if rate is None:
-        won = fmean(match.score for match in decided)
-        notes.append(
-            f"{own.submission_id} has no win rate. It won {won:.0%} of the verdicts, but "
-            "one side's reply was nearly always the longer. evaluation.control_length=false counts them as they are."
-        )
-    scores = [match.score if match else 0.5 for match in matches]
-    return Comparison(row.id, theirs, judge_name, scores, rate, interval, notes)
-
-
-def _matches(
-    judge: Judge, cases: CaseSet, items: Sequence[Item], theirs: Sequence[Item], reporter: Reporter
-) -> list[Match | None]:
-    """A pair on which the judge gives no verdict is None. Too many of those are an error."""
-    matches: list[Match | None] = []
-    for case, item, other in zip(cases.cases[: cases.replies], items, theirs, strict=False):
-        reply, against = item.reply or "", other.reply or ""
-        try:
-            score = match_score(judge, case.conversation, reply, against)
-            matches.append(Match(score, len(reply), len(against), is_foregone(reply, against)))
-        except NoVerdict:
-            matches.append(None)
-            if matches.count(None) > MOST_WITHOUT_A_VERDICT * cases.replies:
-                raise
-        reporter.display.progress(len(matches), cases.replies, "requests")
-    return matches
+    return replace(
+        unjudged,
+        judge=judge_name,
+        scores=[match.score if match else 0.5 for match in matches],
+        verdicts_won=fmean(match.score for match in decided),
+        win_rate=rate,
+        win_interval=interval,
+        notes=notes,
+    )
 
 
 def _measured(row: SubmissionRow, own: Measurer, cases: CaseSet) -> list[Item]:
-    deployment = stored_deployment(row)
-    baseline = Measurer(row.id, stored_config(row), deployment, own.registry, own.reporter) if deployment else None
-    is_remote = bool(deployment and deployment.model.remote)  # its owner may have changed it since
+    baseline = Measurer.of_a_stored(row, own.registry, own.reporter)
     if baseline and (stored := baseline.stored(cases)):
+        is_remote = bool(baseline.deployment.model.remote)  # its owner may have changed it since
         own.reporter.log(f"the replies of the baseline {row.id} are those stored on {stored.time:%Y-%m-%d}", is_remote)
         return items_of(stored)
     if baseline is None or row.status != "deployed":
@@ -126,15 +161,9 @@ def _measured(row: SubmissionRow, own: Measurer, cases: CaseSet) -> list[Item]:
 
 
 def _require_room_to_wake(baseline: Measurer, own: Measurer) -> None:
-    """The candidate cannot sleep during its run, so it would wait for GPUs that only it could free."""
-    both = {service.name: service.footprint for service in (*own.deployment.services, *baseline.deployment.answering)}
-    cap, name = own.config.cluster.max_gpus, baseline.submission_id
-    is_asleep = any(own.registry.powers.is_resting(service.name) for service in baseline.deployment.answering)
-    if is_asleep and cap and baseline.config.cluster.name == own.config.cluster.name and sum(both.values()) > cap:
-        raise ModelyardError(
-            f"The baseline {name} is asleep, and cluster.max_gpus has no room for it beside {own.submission_id}.",
-            f"Measure it first, with `evaluate {name}` and the same evaluation.conversations, or raise the cap.",
-        )
+    name = baseline.submission_id
+    fix = f"Measure it first, with `evaluate {name}` and the same conversations and dialogues, or raise the cap."
+    baseline.require_room_beside(own, "baseline", fix)
 
 
 def _is_served(service: Service, registry: Registry) -> bool:

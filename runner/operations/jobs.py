@@ -123,21 +123,25 @@ def services_that_jobs_need(registry: Registry) -> set[str]:
 
 
 @contextmanager
-def exclusive_load_lease(registry: Registry, deployment: Deployment, reporter: Reporter) -> Iterator[None]:
+def exclusive_load_lease(
+    registry: Registry, deployment: Deployment, reporter: Reporter, *others: Deployment
+) -> Iterator[None]:
     """Wakes these services, and keeps other load tests and background jobs off them. Such a job carries on later."""
-    awaken = partial(wake, registry, deployment.answering, _SECONDS_TO_WAKE, partial(reporter.log, important=True))
+    services = {service.name: service for each in (deployment, *others) for service in each.answering}
+    leases = sorted({lease for each in (deployment, *others) for lease in each.load_leases})
+    awaken = partial(wake, registry, list(services.values()), _SECONDS_TO_WAKE, partial(reporter.log, important=True))
     awaken()  # not under the lease, which may keep awake the very engine that has to make room
-    with registry.leases.hold_all(deployment.load_leases, reporter.waiting_for("a load test")):
+    with registry.leases.hold_all(leases, reporter.waiting_for("a load test")):
         awaken()
         for listed in registry.jobs.all():
-            shares_services = set(_load_leases(listed)) & set(deployment.load_leases)
+            shares_services = set(_load_leases(listed)) & set(leases)
             if shares_services and not listed.waiting and not _runs_elsewhere(registry, listed):
                 with registry.leases.hold(listed.lease, reporter.waiting_for(listed.name)):
                     for row in registry.jobs.all(name=listed.name):
                         if not row.waiting and _collect(registry, row, pause=True):
                             reporter.log(f"{row.name} pauses for this load test")
         yield
-        registry.powers.note_use(deployment.names)
+        registry.powers.note_use([name for each in (deployment, *others) for name in each.names])
 
 
 def stop_job(registry: Registry, row: JobRow) -> None:

@@ -1,17 +1,19 @@
 """Measures one submission on a set of conversations, unless the registry has that already."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from runner.artifacts.store import Artifact
+from runner.chat.conversation import Conversation
 from runner.chat.formatter import InputFormatter
 from runner.chat.window import Window
 from runner.clusters.service import Deployment, Service
 from runner.config.config import Config
 from runner.config.served import JUDGED_TOKENS
+from runner.errors import ModelyardError
 from runner.evaluation.cases import CaseSet, built_in_set
 from runner.evaluation.flags import flags_of
 from runner.evaluation.items import Item, items_of
@@ -20,7 +22,8 @@ from runner.operations.engine_access import ask_engine, ask_for_replies
 from runner.operations.jobs import exclusive_load_lease
 from runner.operations.reporter import Reporter
 from runner.registry.registry import Registry
-from runner.registry.tables import MeasurementRow
+from runner.registry.stored import stored_config, stored_deployment
+from runner.registry.tables import MeasurementRow, SubmissionRow
 
 _LEAST_TIMEOUT = 120
 _MESSAGE_KEPT = 500
@@ -30,6 +33,14 @@ def ask(service: Service, route: str, body: dict[str, Any]) -> dict[str, Any]:
     return ask_engine.get()(service, route, body, max(_LEAST_TIMEOUT, service.cluster.request_timeout))
 
 
+class Written(NamedTuple):
+    text: str
+    was_cut_off: bool
+    """It reached the submission's own limit."""
+    was_stopped: bool
+    """It reached the evaluation's."""
+
+
 @dataclass(frozen=True)
 class Measurer:
     submission_id: str
@@ -37,6 +48,11 @@ class Measurer:
     deployment: Deployment
     registry: Registry
     reporter: Reporter
+
+    @classmethod
+    def of_a_stored(cls, row: SubmissionRow, registry: Registry, reporter: Reporter) -> "Measurer | None":
+        deployment = stored_deployment(row)
+        return cls(row.id, stored_config(row), deployment, registry, reporter) if deployment else None
 
     @cached_property
     def formatter(self) -> InputFormatter:
@@ -68,6 +84,37 @@ class Measurer:
             stored = [item.model_dump(mode="json", exclude_defaults=True) for item in items]
             return self.registry.measurements.add(self.submission_id, cases.name, self.deployment.model.name, stored)
 
+    def require_room_beside(self, candidate: "Measurer", role: str, fix: str) -> None:
+        """The candidate cannot sleep during its run, so it would wait for GPUs that only it could free."""
+        both = {one.name: one.footprint for one in (*candidate.deployment.services, *self.deployment.answering)}
+        cluster = candidate.config.cluster
+        is_asleep = any(self.registry.powers.is_resting(service.name) for service in self.deployment.answering)
+        is_over = (
+            cluster.max_gpus and self.config.cluster.name == cluster.name and sum(both.values()) > cluster.max_gpus
+        )
+        if is_asleep and is_over:
+            raise ModelyardError(
+                f"The {role} {self.submission_id} is asleep, and cluster.max_gpus has no room for it beside "
+                f"{candidate.submission_id}.",
+                fix,
+            )
+
+    def replies(
+        self,
+        conversations: Sequence[Conversation],
+        tokens: int | None,
+        advance: Callable[[], None] = lambda: None,
+        in_dialogue: bool = False,
+    ) -> list[Written]:
+        own_limit = self.config.generation.max_output_tokens
+        limit = min(filter(None, [tokens, own_limit]), default=JUDGED_TOKENS)
+        asked = ask_for_replies.get()(
+            self.submission_id, self.config, self.deployment, conversations, limit, advance, in_dialogue
+        )
+        return [
+            Written(text, ran_out and limit == own_limit, ran_out and limit != own_limit) for text, ran_out in asked
+        ]
+
     def _scored(self, cases: CaseSet, advance: Callable[[], None]) -> list[Item]:
         if self.deployment.model.remote:  # a chat API scores no text
             return [Item() for _ in cases.cases]
@@ -87,14 +134,10 @@ class Measurer:
         asked = cases.cases[: cases.replies]
         if not asked:
             return items
-        conversations = [case.conversation for case in asked]
-        own_limit = self.config.generation.max_output_tokens
-        limit = min(filter(None, [cases.output_tokens, own_limit]), default=JUDGED_TOKENS)
-        replies = ask_for_replies.get()(self.submission_id, self.config, self.deployment, conversations, limit, advance)
-        answered = []
-        for case, item, (reply, ran_out) in zip(asked, items, replies, strict=False):
-            was_stopped = ran_out and limit != own_limit
-            flags = flags_of(reply, ran_out and not was_stopped, case.conversation.user_name)
+        replies = self.replies([case.conversation for case in asked], cases.output_tokens, advance)
+        own_limit, answered = self.config.generation.max_output_tokens, []
+        for case, item, (reply, was_cut_off, was_stopped) in zip(asked, items, replies, strict=False):
+            flags = flags_of(reply, was_cut_off, case.conversation.user_name)
             is_too_long = own_limit is not None and len(item.tokens) > own_limit
             excused = flags_of(case.reference, is_too_long, case.conversation.user_name) if case.reference else []
             seen = {

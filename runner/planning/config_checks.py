@@ -27,6 +27,7 @@ from runner.evaluation.accounting import notes_on_the_rows
 from runner.evaluation.cases import case_set
 from runner.evaluation.scoring import cut_of
 from runner.evaluation.task_files import missing_library, task_name
+from runner.evaluation.users import notes_on_the_users
 from runner.planning.artifact import ArtifactPlan
 from runner.planning.services import capped
 
@@ -157,6 +158,7 @@ def check_evaluation(config: Config, is_a_sketch: bool) -> Iterator[str]:
             "evaluation.min_win_rate needs a judge, and this submission serves no reward model.",
             "Set evaluation.judge to an OpenAI-compatible URL, or generation.best_of above 1.",
         )
+    yield from notes_on_the_users(settings)
     for name, count in Counter(map(task_name, settings.tasks)).items():
         if count > 1:
             raise InputError(f"{count} files in evaluation.tasks are named {name}.", "Give each a `task:` of its own.")

@@ -93,6 +93,10 @@ class Measurements:
         session.flush()
         return row
 
+    @writes
+    def revise(self, session: Session, number: int, items: list[Json]) -> None:
+        session.execute(update(MeasurementRow).filter_by(number=number).values(items=items, time=now()))
+
     @reads
     def get(self, session: Session, number: int) -> MeasurementRow:
         return session.get_one(MeasurementRow, number)

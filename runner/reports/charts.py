@@ -3,6 +3,7 @@
 import io
 import threading
 from collections.abc import Callable, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 from runner.results.record import StageRun
@@ -101,6 +102,17 @@ def by_turn(title: str, unit: str, values: Sequence[float | None], axes: Any) ->
     axes.plot(range(1, len(values) + 1), values, color=_BLUE, marker="o", markersize=3.5)
     axes.set(title=title, xlabel="turn", ylabel=unit, ylim=(0, None))
     axes.xaxis.get_major_locator().set_params(integer=True)
+
+
+def lines_by_turn(title: str, lines: Mapping[str, Sequence[float | None]], top: float | None, axes: Any) -> None:
+    """Each has another marker, since several often lie on each other."""
+    for (name, values), marker in zip(lines.items(), cycle("ox+s^d")):
+        axes.plot(range(1, len(values) + 1), values, marker=marker, markersize=5, fillstyle="none", label=name)
+    highest = top or max(value or 1 for values in lines.values() for value in values)
+    axes.set(title=title, xlabel="turn", ylim=(-0.04 * highest, 1.06 * highest), xlim=(0.7, None))
+    axes.xaxis.get_major_locator().set_params(integer=True)
+    if len(lines) > 1 and not axes.figure.legends:
+        axes.figure.legend(loc="outside lower center", ncols=3)
 
 
 def boxes(seconds: Mapping[str, Sequence[float]], axes: Any) -> None:

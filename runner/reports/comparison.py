@@ -9,6 +9,7 @@ from typing import Any
 from runner import units
 from runner.config.differences import differences
 from runner.evaluation.summary import flags_text, win_text
+from runner.results.dialogue import DialogueResult
 from runner.results.record import Record
 from runner.results.stages import BaselineFigures, EvaluationResult
 
@@ -47,6 +48,14 @@ def _set_of(record: Record) -> tuple[bool, str] | None:
     if (result := record.evaluation) is None:
         return None
     return (result.counts_the_end, result.set.rpartition(f"/{result.conversations}/")[0])
+
+
+def _in_dialogue(read: Callable[[DialogueResult], object]) -> Callable[[Record], object]:
+    return _evaluated(lambda result: result.dialogue and read(result.dialogue))
+
+
+def _users_of(record: Record) -> tuple[bool, str] | None:
+    return (True, record.evaluation.dialogue.set) if record.evaluation and record.evaluation.dialogue else None
 
 
 def _scorer_of(record: Record) -> tuple[bool, str | None] | None:
@@ -105,6 +114,29 @@ PREFERENCE = {
         "How often it finds a preference row's chosen answer likelier than the rejected one.",
     )
 }
+DIALOGUE = {
+    "repetition": Figure(
+        "repetition",
+        _in_dialogue(lambda result: result.repetition),
+        "{:.2f}".format,
+        "Repetition in dialogue",
+        "How much a reply's words overlap with an earlier reply's, from 0 to 1. Lower is better.",
+    ),
+    "dialogue_faults": Figure(
+        "dialogue faults",
+        _in_dialogue(lambda result: result.faults),
+        "{:.0%}".format,
+        "Faults in dialogue",
+        "The share of its replies that repeat, refuse, break character or speak for the user.",
+    ),
+    "dialogue_win_rate": Figure(
+        "dialogue wins",
+        _in_dialogue(lambda result: result.win_rate),
+        "{:.0%}".format,
+        "Dialogues won against its baseline",
+        "How often a judge model preferred its whole conversation.",
+    ),
+}
 FIGURES = {
     "p50_seconds": Figure(
         "p50 s",
@@ -161,6 +193,7 @@ _METHODS: dict[str, Callable[[Record], tuple[bool, str | None] | None]] = {
     "loss": _set_of,
     "prefers_chosen": _set_of,
     "family_friendly_score": _scorer_of,
+    **dict.fromkeys(DIALOGUE, _users_of),
 }
 """Each gives whether a record's figure is by today's method, and what else two figures need in common."""
 
@@ -172,9 +205,12 @@ def differing_settings(configs: Sequence[Mapping[str, Any]]) -> dict[str, list[A
 
 def measured_figures(records: Sequence[Record]) -> list[tuple[Figure, list[str | None]]]:
     """Returns each figure that any of the records has, with its rounded value in each."""
-    with_interval = {"win_rate": replace(QUALITY["win_rate"], of=_evaluated(win_text), format=str)}
+    with_intervals = {
+        "win_rate": replace(QUALITY["win_rate"], of=_evaluated(win_text), format=str),
+        "dialogue_win_rate": replace(DIALOGUE["dialogue_win_rate"], of=_in_dialogue(win_text), format=str),
+    }
     measured = []
-    for name, figure in (QUALITY | with_interval | PREFERENCE | _task_figures(records) | FIGURES).items():
+    for name, figure in (QUALITY | PREFERENCE | DIALOGUE | with_intervals | _task_figures(records) | FIGURES).items():
         values = [figure.of(record) for record in records]
         if any(value is not None for value in values):
             cells = [None if value is None else figure.format(value) for value in values]
@@ -200,7 +236,10 @@ def _baseline_rows(records: Sequence[Record], heading: Sequence[str]) -> list[li
         result = record.evaluation
         if result and (figures := result.baseline_figures) and result.baseline not in listed and not is_unlike:
             cells = {"submission_id": result.baseline, "status": "baseline", "flaws": _flaws(figures)}
+            in_dialogue = result.dialogue and result.dialogue.baseline_figures
             for figure, value in (
+                (DIALOGUE["repetition"], in_dialogue and in_dialogue.repetition),
+                (DIALOGUE["dialogue_faults"], in_dialogue and in_dialogue.faults),
                 (QUALITY["loss"], figures.loss),
                 (PREFERENCE["prefers_chosen"], figures.prefers_chosen),
             ):
@@ -221,7 +260,7 @@ def comparison(records: Sequence[Record], configs: Sequence[Mapping[str, Any]], 
     if for_people:
         columns |= {figure.title: values for figure, values in measured_figures(records)}
     else:  # Programs may read the CSV's columns by position, so there the newer ones come last.
-        for name, figure in (FIGURES | QUALITY | _task_figures(records) | PREFERENCE).items():
+        for name, figure in (FIGURES | QUALITY | _task_figures(records) | PREFERENCE | DIALOGUE).items():
             unlike = zip(records, _measured_otherwise(name, records), strict=True)
             columns[name] = [None if is_unlike else figure.of(record) for record, is_unlike in unlike]
     baselines = _baseline_rows(records, list(columns)) if for_people else []

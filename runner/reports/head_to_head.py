@@ -27,8 +27,8 @@ def replacements(registry: Registry, shares: Sequence[ShareChange]) -> Iterator[
                 member=share,
                 replaces=other,
                 votes=_votes_between(registry, *rows) if rows else None,
-                win_rate=_win_rate_between(*rows) if rows else None,
-                loss=_losses_of(registry, *rows) if rows else None,
+                win_rate=win_rate_between(*rows) if rows else None,
+                loss=losses_of(registry, *rows) if rows else None,
             )
 
 
@@ -40,7 +40,7 @@ def _votes_between(registry: Registry, own: SubmissionRow, other: SubmissionRow)
     return None
 
 
-def _win_rate_between(own: SubmissionRow, other: SubmissionRow) -> JudgedWinRate | None:
+def win_rate_between(own: SubmissionRow, other: SubmissionRow) -> JudgedWinRate | None:
     """Either may have been the other's baseline. Their rates against a third submission do not count."""
     for candidate, baseline in ((own, other), (other, own)):
         result = stored_result(candidate, EvaluationResult)
@@ -55,7 +55,7 @@ def _win_rate_between(own: SubmissionRow, other: SubmissionRow) -> JudgedWinRate
     return None
 
 
-def _losses_of(registry: Registry, own: SubmissionRow, other: SubmissionRow) -> Losses | None:
+def losses_of(registry: Registry, own: SubmissionRow, other: SubmissionRow) -> Losses | None:
     """Only the text that both have scored counts."""
     entrants = []
     for row in (own, other):
@@ -64,7 +64,7 @@ def _losses_of(registry: Registry, own: SubmissionRow, other: SubmissionRow) -> 
         if result is None or not items:
             return None
         entrants.append(Entrant(row.id, result, items))
-    ranking = by_loss(entrants) if entrants[0].result.set == entrants[1].result.set else None
+    ranking = by_loss(entrants, {}) if entrants[0].result.set == entrants[1].result.set else None
     if ranking is None:
         return None
     return Losses(

@@ -9,8 +9,8 @@ from typing import Any
 from runner.config.yaml_file import yaml_text
 from runner.evaluation.items import Item
 from runner.registry.tables import Json
-from runner.reports import charts, quality
-from runner.reports.comparison import FIGURES, QUALITY, comparison
+from runner.reports import charts, dialogues, quality
+from runner.reports.comparison import DIALOGUE, FIGURES, QUALITY, comparison
 from runner.reports.document import Block, Document
 from runner.reports.verdict import Measured, verdict_on
 from runner.results.record import Record
@@ -37,7 +37,7 @@ def single(subject: Subject) -> Document:
     good, last = record.status == "deployed" or record.retired_because, record.status_history[-1]
     base = " at ".join(filter(None, [record.base_repo, record.base_revision]))
     figures = {}
-    for figure in (QUALITY | FIGURES).values():
+    for figure in (QUALITY | DIALOGUE | FIGURES).values():
         value = figure.of(record)
         if value is not None:
             figures[figure.title] = figure.format(value)
@@ -54,6 +54,7 @@ def single(subject: Subject) -> Document:
         *([Block("text", f"It is an adapter for {base}.")] if base else []),
         *([Block("table", rows=[list(figures), list(figures.values())])] if figures else []),
         *quality.of_one(record),
+        *dialogues.of_one(record),
         Block("heading", "Stages"),
         Block("chart", "The stages in time", draw=partial(charts.svg, 1.9, partial(charts.timeline, record.stages))),
         *(
@@ -95,6 +96,7 @@ def side_by_side(subjects: Sequence[Subject]) -> Document:
         *verdict_on(records, measured).blocks,
         Block("table", rows=comparison(records, configs, for_people=True)),
         *quality.compared(records, measured),
+        *dialogues.compared(records, measured),
     ]
     if timed:
         blocks.append(Block("heading", "Latency"))

@@ -41,7 +41,7 @@ def compared(records: Sequence[Record], measured: Measured) -> Iterator[Block]:
         yield Block("heading", "The same prompts, side by side")
         yield Block("text", f"The largest disagreements come first.{of_how_many}")
         rows = sorted(rows, key=_disagreement, reverse=True)[:_MOST_PROMPTS]
-        cells = [[row[0].message, *(_flagged(item.reply or "", item.flags) for item in row)] for row in rows]
+        cells = [[row[0].message, *(flagged(item.reply or "", item.flags) for item in row)] for row in rows]
         yield Block("replies", rows=[["prompt", *shown], *cells])
 
 
@@ -78,7 +78,7 @@ def of_one(record: Record) -> Iterator[Block]:
         yield Block("table", rows=[["task", "figure", "value"], *figures])
     if result.examples:
         columns = 2 if result.examples[0].baseline_reply is None else 3
-        rows = [[each.message, _flagged(each.reply, each.flags), each.baseline_reply] for each in result.examples]
+        rows = [[each.message, flagged(each.reply, each.flags), each.baseline_reply] for each in result.examples]
         yield Block(
             "replies", rows=[row[:columns] for row in [["prompt", "its worst replies", result.baseline], *rows]]
         )
@@ -104,5 +104,5 @@ def _disagreement(items: Sequence[Item]) -> float:
     return 1 - likeness + (len({tuple(item.flags) for item in items}) > 1) / 2
 
 
-def _flagged(reply: str, flags: Sequence[str]) -> str:
+def flagged(reply: str, flags: Sequence[str]) -> str:
     return f"{reply} ⚑ {', '.join(flags).replace('_', ' ')}".strip() if flags else reply

@@ -3,22 +3,28 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from runner.evaluation.dialogues import has_more_faults
 from runner.evaluation.items import Item, items_of
 from runner.evaluation.ranking import Entrant, Ranking, rank
-from runner.evaluation.summary import win_text
+from runner.evaluation.summary import flags_text, win_text
 from runner.registry.registry import Registry
 from runner.reports.document import Block
+from runner.results.dialogue import DialogueFigures
 from runner.results.record import Record
 
 Measured = Mapping[str, Sequence[Item]]
 """What the Evaluator stored, by submission id."""
 _MOST_NAMED = 6
+_BETTER = {"win_rate": ("a higher win rate", -1), "loss": ("a lower loss", 1), "faults": ("fewer faults", 1)}
 
 
 @dataclass(frozen=True)
 class Verdict:
     best: str | None
     blocks: list[Block]
+
+    ranked: list[str]
+    """The ids of those that could be ranked, the best first."""
 
     @property
     def sentences(self) -> list[str]:
@@ -43,7 +49,7 @@ def verdict_on(records: Sequence[Record], measured: Measured) -> Verdict:
     ranking = ranking_of(records, measured)
     blocks = [*_headline(ranking), *_caveats(ranking)] if ranking else []
     best = ranking.ordered[0].name if ranking and blocks[0].kind == "good" else None
-    ranked = {entrant.name for entrant in ranking.ordered} if ranking else set()
+    ranked = [entrant.name for entrant in ranking.ordered] if ranking else []
     failed = [record.submission_id for record in records if _has_failed(record)]
     unranked = {
         record.submission_id: record.evaluation for record in records if record.submission_id not in {*ranked, *failed}
@@ -57,7 +63,7 @@ def verdict_on(records: Sequence[Record], measured: Measured) -> Verdict:
     if failed and measured:
         blocks.append(Block("bad", f"Failed, and so not ranked: {_listed(failed)}."))
     notes = dict.fromkeys(note for record in records if record.evaluation for note in record.evaluation.notes)
-    return Verdict(best, [*blocks, *(Block("warning", note) for note in notes)])
+    return Verdict(best, [*blocks, *(Block("warning", note) for note in notes)], ranked)
 
 
 def ranking_of(records: Sequence[Record], measured: Measured) -> Ranking | None:
@@ -76,23 +82,30 @@ def _has_failed(record: Record) -> bool:
 
 def _headline(ranking: Ranking) -> list[Block]:
     """Only a winner gets a block of the kind `good`."""
-    best, *rivals = (entrant for entrant in ranking.ordered if entrant not in ranking.mostly_flawed)
+    best = ranking.ordered[0]
+    rivals = [entrant for entrant in ranking.ordered[1:] if ranking.tier(entrant) == ranking.tier(best)]
     near, why = [entrant.name for entrant in ranking.within_the_noise], _reason(ranking, best, rivals)
     if _is_worse_than_its_baseline(ranking, best):
         return [Block("bad", f"All are worse than the baseline. {best.name} comes nearest, as {why}.")]
+    if against := _worse_than_its_baseline_in_dialogue(ranking, best):
+        return [Block("bad", f"No winner: {best.name} leads, as {why}. But {against}.")]
     if rivals and len(near) == len(rivals):
         return [Block("warning", f"No winner: all are within the noise. {best.name} leads, as {why}.")]
     tied = [entrant.name for entrant in (best, *rivals) if ranking.figures[entrant.name] == ranking.figures[best.name]]
-    if ranking.by_win_rate and len(tied) > 1:
+    if ranking.by != "loss" and len(tied) > 1:
         return [Block("warning", f"No winner: {_listed(tied)} do equally well. Make one of them the baseline.")]
     noise = f"Within the noise of it: {_listed(near)}." if near else "No other is within the noise of it."
     return [Block("good", f"Best: {best.name}, as {why}."), *([Block("text", noise)] if rivals else [])]
 
 
 def _reason(ranking: Ranking, best: Entrant, rivals: Sequence[Entrant]) -> str:
+    if not rivals and (second := ranking.ordered[1]).name in ranking.outdone:
+        return f"the others do clearly worse in dialogue: {_in_dialogue(second, ranking.outdone[second.name])}"
     if not rivals:
         return f"{best.flawed:.0%} of its replies have a flaw, and most of the others' do"
-    if not ranking.by_win_rate:
+    if ranking.by == "faults":
+        return f"{ranking.figures[best.name]:.0%} of its replies in dialogue have a fault, and no other has fewer"
+    if ranking.by == "loss":
         ours, theirs = (ranking.figures[entrant.name] for entrant in (best, rivals[0]))
         count = ranking.conversations
         return f"its loss on {count} conversations is {ours:.3f} nats a token, and the next is {theirs:.3f}"
@@ -106,13 +119,49 @@ def _is_worse_than_its_baseline(ranking: Ranking, best: Entrant) -> bool:
     result = best.result
     if any(entrant.name == result.baseline for entrant in ranking.ordered):
         return False
-    if ranking.by_win_rate:
+    if ranking.by == "win_rate":
         return bool(result.win_interval and result.win_interval[1] < 0.5)
     return bool(result.baseline_figures and result.baseline_figures.has_a_lower_loss)
 
 
+def _worse_than_its_baseline_in_dialogue(ranking: Ranking, best: Entrant) -> str | None:
+    own, baseline = best.result.dialogue, best.result.baseline
+    if own is None or own.baseline_figures is None or any(entrant.name == baseline for entrant in ranking.ordered):
+        return None
+    if has_more_faults(own, own.baseline_figures):
+        return _faults_against("it", own, f"the baseline, {baseline}", own.baseline_figures)
+    is_beaten = own.win_interval and own.win_interval[1] < 0.5
+    return f"it wins only {win_text(own)} of its dialogues against the baseline, {baseline}" if is_beaten else None
+
+
+def _in_dialogue(worse: Entrant, better: Entrant) -> str:
+    own, theirs = worse.result.dialogue, better.result.dialogue
+    assert own and theirs
+    if has_more_faults(own, theirs):
+        return _faults_against(worse.name, own, better.name, theirs)
+    ours, other = (win_text(side) or "half, as the baseline" for side in (own, theirs))
+    return f"of whole dialogues {worse.name} wins {ours}, and {better.name} {other}"
+
+
+def _faults_against(name: str, own: DialogueFigures, other: str, theirs: DialogueFigures) -> str:
+    return (
+        f"{name} has a fault in {own.faults:.0%} of its dialogues' replies ({flags_text(own)}), "
+        f"against {theirs.faults:.0%} for {other}"
+    )
+
+
 def _caveats(ranking: Ranking) -> Iterator[Block]:
     best, *others = ranking.ordered
+    figure, sign = _BETTER[ranking.by]
+    outdone = [entrant for entrant in others if entrant.name in ranking.outdone]
+    ahead = [one for one in outdone if sign * ranking.figures[one.name] < sign * ranking.figures[best.name]]
+    for one in ahead[:_MOST_NAMED]:
+        why = _in_dialogue(one, ranking.outdone[one.name])
+        yield Block("warning", f"{one.name} has {figure}, and is ranked lower: {why}.")
+    if rest := [one.name for one in outdone if one not in ahead[:_MOST_NAMED]]:
+        yield Block("text", f"Clearly worse in dialogue: {_listed(rest)}.")
+    if len({one.result.dialogue and one.result.dialogue.set for one in ranking.ordered}) > 1:
+        yield Block("warning", "Not all have met the same users, and only those that have are compared in dialogue.")
     if flawed := [f"{entrant.name} ({entrant.flawed:.0%})" for entrant in ranking.mostly_flawed]:
         yield Block("warning", f"Ranked last, as most of their replies have a flaw: {_listed(flawed)}.")
     keenest = max(ranking.ordered, key=lambda entrant: entrant.result.prefers_chosen or 0)
@@ -120,7 +169,7 @@ def _caveats(ranking: Ranking) -> Iterator[Block]:
         yield Block(
             "warning", f"{keenest.name} prefers the chosen answer more often: {theirs:.0%}, against {ours:.0%}."
         )
-    if not ranking.by_win_rate:
+    if ranking.by == "loss":
         if any(abs(ranking.figures[one.name] - (one.result.loss or 0)) > 1e-6 for one in ranking.ordered):
             yield Block(
                 "text",

@@ -2,12 +2,13 @@
 
 from typing import Literal
 
+from runner.config.config import JUDGED, Objective
 from runner.results.result import Figures
 
 
 class Measure(Figures):
     value: float
-    """The win rate against the baseline, or the loss in nats a token."""
+    """The figure that is the search's objective. A loss is in nats a token."""
     interval: list[float] | None
     conversations: int
     tokens_a_byte: float | None = None
@@ -29,7 +30,7 @@ class SearchTrial(Figures):
 
 
 class Search(Figures):
-    objective: Literal["win_rate", "loss"]
+    objective: Objective
     baseline: str | None
     deployed: list[str]
     """The fingerprints of what the search has deployed and not yet let go of. It retires nothing else."""
@@ -42,7 +43,7 @@ class Search(Figures):
 
     def score(self, trial: SearchTrial) -> float | None:
         """A higher score is better."""
-        return trial.measure.value * (1 if self.objective == "win_rate" else -1) if trial.measure else None
+        return trial.measure.value * (1 if self.objective in JUDGED else -1) if trial.measure else None
 
     @property
     def best(self) -> str | None:
@@ -60,4 +61,6 @@ class Search(Figures):
 def measure_text(search: Search, measure: Measure) -> str:
     if search.objective == "loss":
         return f"{measure.value:.3f} nats a token"
+    if search.objective == "repetition":
+        return f"{measure.value:.3f}"
     return f"{measure.value:.0%}" + (" ({:.0%} to {:.0%})".format(*measure.interval) if measure.interval else "")

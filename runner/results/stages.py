@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from runner.results.dialogue import DialogueResult
 from runner.results.result import Figures, Result
 
 MEASURE = "ended"
@@ -152,6 +153,7 @@ class EvaluationResult(Result):
     """The share of the replies that has each flaw."""
     examples: list[Example]
     tasks: dict[str, dict[str, float]] | None
+    dialogue: DialogueResult | None = None
 
     baseline: str | None
     """The submission that `evaluation.baseline` named. It may be this one itself."""

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
+from functools import partial
 from itertools import pairwise
 from typing import TypeVar
 
@@ -15,6 +16,7 @@ from runner.runtime.fencing import stop_if_lease_lost
 from runner.runtime.signals import as_they_end
 
 T = TypeVar("T")
+Given = TypeVar("Given")
 _GLANCE = 0.1
 
 
@@ -66,6 +68,11 @@ def interruptibly(work: Callable[[], T]) -> T:
     while not wait([future], _GLANCE).done:
         pause(0)
     return future.result()
+
+
+def side_by_side(work: Callable[[Given], T], given: Iterable[Given]) -> list[T]:
+    started = [_start(partial(work, one)) for one in given]
+    return [interruptibly(future.result) for future in started]
 
 
 def interruptible(items: Iterable[T], tick: float = float("inf")) -> Iterator[T | None]:

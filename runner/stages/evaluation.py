@@ -5,18 +5,23 @@ from collections.abc import Sequence
 from runner.config.testing import Evaluated
 from runner.evaluation.accounting import notes_on_the_rows, rows_of
 from runner.evaluation.cases import built_in_set, case_set
+from runner.evaluation.dialogues import figures_of, worst_of
 from runner.evaluation.flags import shares_of_flags
 from runner.evaluation.gates import failure, noting_too_few
 from runner.evaluation.items import Item, items_of, loss, loss_increase, preference
 from runner.evaluation.scoring import bits_for_english
 from runner.evaluation.summary import summary
 from runner.evaluation.task_files import missing_library, tasks_digest
-from runner.operations.baseline import Comparison, compare, find_baseline
+from runner.evaluation.users import notes_on_the_users, users_of
+from runner.operations.baseline import Comparison, compare, compare_dialogues, find_baseline
+from runner.operations.dialogues import finished_dialogues, play
 from runner.operations.jobs import exclusive_load_lease
 from runner.operations.measuring import Measurer
 from runner.operations.reference_models import record_damage, with_its_base
 from runner.planning import keys
 from runner.registry.stored import latest_result, live_deployment, stored_result
+from runner.registry.tables import SubmissionRow
+from runner.results.dialogue import DialogueResult
 from runner.results.result import Gate, Verdict
 from runner.results.stages import ArtifactResult, BaselineFigures, EvaluationResult, Example
 from runner.stages.stage import Done, Subject, TestStage, Trial, not_served
@@ -46,7 +51,8 @@ class Evaluate(TestStage[EvaluationResult]):
             else None
         )
         tasks = [tasks_digest(settings.tasks), settings.task_limit] if settings.tasks else None
-        return keys.key("evaluation/1", subject.deployment.model.name, case_set(settings).name, compared, tasks)[:16]
+        sets = case_set(settings).name, (users := users_of(settings)) and users.name
+        return keys.key("evaluation/2", subject.deployment.model.name, sets, compared, tasks)[:16]
 
     def run(self, context: Trial) -> Done:
         result = noting_too_few(evaluate(context), _settings(context))
@@ -57,7 +63,8 @@ class Evaluate(TestStage[EvaluationResult]):
     def judge(self, result: EvaluationResult, subject: Subject) -> Verdict:
         """It looks for the adapter's base each time, since that may have been measured after this result."""
         parameters = subject.registry.submissions.get(subject.submission_id).parameters
-        is_a_fixture = parameters < subject.config.fidelity.perplexity_min_parameters
+        is_small = parameters < subject.config.fidelity.perplexity_min_parameters
+        is_a_fixture = is_small and not subject.deployment.model.remote  # whose size is not known
         revised = noting_too_few(with_its_base(result, subject.registry) or result, _settings(subject))
         error = failure(revised, _settings(subject), subject.submission_id, is_a_fixture)
         return Verdict(Gate.on(result, error), revised if revised != result else None, evidence=revised)
@@ -90,13 +97,15 @@ def evaluate(trial: Trial) -> EvaluationResult:
         Measurer(trial.submission_id, trial.config, trial.located(), registry, trial.reporter),
         case_set(settings),
     )
-    if row.status != "deployed" and not trial.on_trial and (afresh or settings.tasks or not own.stored(cases)):
+    is_served = row.status == "deployed" or trial.on_trial
+    if not is_served and (afresh or settings.tasks or not own.stored(cases) or _lacks_dialogues(own, settings)):
         raise not_served(row)
     on_the_built_in_set = items_of(own.measure(built_in_set(), afresh))
     measured = own.measure(cases, afresh)
     items = items_of(measured)
     replies, artifact = items[: cases.replies], latest_result(row, ArtifactResult)
     compared = compare(own, items, cases, settings, baseline) if baseline else Comparison()
+    dialogue, notes_on_dialogues = _dialogue(trial, own, baseline)
     increase = loss_increase(items, compared.items) if compared.items else None
     cuts, (prefers_chosen, preference_rows) = [item.cut for item in items], preference(items)
     is_held_out = settings.conversations is not None
@@ -114,6 +123,7 @@ def evaluate(trial: Trial) -> EvaluationResult:
         flags=shares_of_flags(items),
         examples=_worst(replies, compared),
         tasks=_tasks(own, settings),
+        dialogue=dialogue,
         baseline=compared.baseline,
         baseline_figures=_of_the_baseline(compared.items, bool(increase and increase.is_sure)),
         loss_increase=increase.nats if increase else None,
@@ -129,9 +139,39 @@ def evaluate(trial: Trial) -> EvaluationResult:
         notes=[
             *(notes_on_the_rows(cases, cuts, trial.config.generation) if is_held_out else []),
             *_about_long_replies(replies),
+            *(note for note in notes_on_dialogues if note not in compared.notes),
             *compared.notes,
         ],
     )
+
+
+def _lacks_dialogues(own: Measurer, settings: Evaluated) -> bool:
+    users = users_of(settings)
+    return users is not None and finished_dialogues(own, users) is None
+
+
+def _dialogue(trial: Trial, own: Measurer, baseline: SubmissionRow | None) -> tuple[DialogueResult | None, list[str]]:
+    settings = _settings(trial)
+    if (users := users_of(settings)) is None:
+        return None, []
+    played = play(own, users, settings, again=trial.afresh, anew=trial.afresh and not trial.on_trial)
+    compared = compare_dialogues(own, played, users, settings, baseline) if baseline else Comparison()
+    result = DialogueResult(
+        **dict(figures_of(played)),
+        set=users.name,
+        built_in=users.built_in,
+        user=settings.dialogue.user,
+        conversations=len(played),
+        turns=max(users.turns),
+        replies=sum(users.turns),
+        worst=worst_of(played, compared.items, compared.scores),
+        baseline_figures=figures_of(compared.items) if compared.items else None,
+        verdicts_won=compared.verdicts_won,
+        win_rate=compared.win_rate,
+        win_interval=compared.win_interval,
+        judge=compared.judge,
+    )
+    return result, [*notes_on_the_users(settings), *compared.notes]
 
 
 def _of_the_baseline(items: Sequence[Item], has_a_lower_loss: bool) -> BaselineFigures | None:
@@ -151,7 +191,7 @@ def _about_long_replies(replies: Sequence[Item]) -> list[str]:
     return [f"{note} Raise evaluation.output_tokens to judge them whole."] if stopped else []
 
 
-def _worst(replies: Sequence[Item], compared: Comparison) -> list[Example]:
+def _worst(replies: Sequence[Item], compared: Comparison[Item]) -> list[Example]:
     """Those that lost come first, and then those with the most flaws."""
 
     def badness(index: int) -> tuple[float, int]:

@@ -170,3 +170,18 @@ def test_a_judges_refusal_shows_its_reason_and_not_the_key(server, monkeypatch):
     server.status = 400
     with pytest.raises(ModelyardError, match=r"HTTP 400: refused \{'Bearer \*\*\*'\}"):
         JudgeClient(server.url, "any", "evaluation.judge").complete([], max_tokens=5)
+
+
+def test_dialogues_run_side_by_side_with_a_user_at_a_url_and_a_parrot_fails(modelyard, server):
+    modelyard.environment |= {"MODELYARD_USER_API_KEY": "users-key", "MODELYARD_JUDGE_API_KEY": KEY}
+    server.seconds, server.reply = 0.05, lambda body: "How nice!"
+    with serving_slots(seconds=0.05, reply=lambda body: f"Message {len(body['messages']) // 2}") as user:
+        settings = [f"model.url={server.url}", "evaluation.replies=0", f"evaluation.dialogue.user={user.url}"]
+        record = modelyard.record(*EXTERNAL, *settings, status=1)
+    assert "100% of its later replies repeat" in record["error"]["cause"]
+    assert (server.most_open, user.most_open, user.keys) == (4, 4, {"Bearer users-key"})
+    assert [message["content"] for message in server.bodies[-1]["messages"][-3:]] == [
+        "Message 5",
+        "How nice!",
+        "Message 6",
+    ]

@@ -69,6 +69,9 @@ class StandInCluster:
     dice: random.Random = field(default_factory=lambda: random.Random(0))
     unfriendly_replies: int = 1
     repliers: list = field(default_factory=list)
+    turns: list = field(default_factory=list)
+    says: object = lambda name, top_k, conversation: f"Reply {top_k} to n{len(conversation.chat_history)}"
+    """It gives a reply in a dialogue."""
     """The submissions that were asked for replies, in order."""
 
     def checks(self):
@@ -192,10 +195,12 @@ class StandInCluster:
         scores = [{str(token): {"logprob": self.dice.gauss(-math.log(perplexity), self.noise)}} for token in tokens]
         return {"choices": [{"text": "Hi", "prompt_logprobs": scores}]}
 
-    def reply(self, name, submission, deployment, conversations, tokens, on_reply):
+    def reply(self, name, submission, deployment, conversations, tokens, on_reply, in_dialogue):
         if self.state(deployment.model) != "ready":
             raise ModelyardError(f"{name} did not answer.", "See its log.")
-        self.repliers.append(name)
+        (self.turns if in_dialogue else self.repliers).append(name)
+        if in_dialogue:
+            return [(self.says(name, submission.generation.top_k, each), False) for each in conversations]
         return [(f"Reply {submission.generation.top_k}", False) for _ in conversations]
 
     def _swap(self, engine, service, instead_of):

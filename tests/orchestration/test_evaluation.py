@@ -23,7 +23,7 @@ def judged(server):
 
     def prefer(body):
         asked = json.loads(body["messages"][-1]["content"])
-        return "A" if asked["A"] > asked["B"] else "B"
+        return "A" if str(asked["A"]) > str(asked["B"]) else "B"
 
     server.reply = prefer
     return [*ON, f"evaluation.judge={server.url}"]
@@ -139,7 +139,7 @@ def test_a_win_rate_fails_only_if_its_interval_is_too_low(world, judged, server)
     world.run()
     shares = iter("AB" * 7 + "BA" * 9)
     server.reply = lambda _: next(shares)
-    gated = [*judged, f"evaluation.baseline={FIRST}", "generation.top_k=30"]
+    gated = [*judged, f"evaluation.baseline={FIRST}", "generation.top_k=30", "evaluation.dialogue.turns=1"]
     record = world.run(*gated, "evaluation.min_win_rate=0.5")
     assert (record.error, record.evaluation.win_rate) == (None, 7 / 16)
     assert "too few conversations to tell" in record.evaluation.notes[-1]

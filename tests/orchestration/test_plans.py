@@ -112,7 +112,7 @@ class TestWithNoRegistry:
 
     def test_an_id_cannot_be_checked(self, pull_request):
         (entry,) = pull_request([], ["evaluation=default", "evaluation.baseline=knight_v1"]).submissions
-        assert entry.warnings == ["Not checked: this registry cannot tell whether the baseline knight_v1 exists."]
+        assert entry.warnings == ["Not checked: this registry cannot tell whether knight_v1 exists."]
 
 
 def test_a_new_setting_is_stored_as_planned(world):

@@ -1,6 +1,7 @@
 """Searches from their first trial to their winner. The judge prefers the reply of the higher top_k."""
 
 import json
+import re
 
 import pytest
 
@@ -18,7 +19,7 @@ def judged(server):
 
     def prefer(body):
         asked = json.loads(body["messages"][-1]["content"])
-        sides = {side: int(asked.pop(side).split()[1]) for side in "AB"}
+        sides = {side: int(re.search(r"Reply (\d+)", str(asked.pop(side)))[1]) for side in "AB"}
         own, other = sorted(sides, key=lambda side: sides[side] == 40)
         return own if sum(map(ord, str(asked))) % 80 < sides[own] else other
 
@@ -37,7 +38,10 @@ def test_trials_share_an_engine_and_the_winner_is_checked_and_printed(world, jud
     assert search.ranked[0].measure.value == max(trial.measure.value for trial in search.trials) > 0.5
     assert deployed(world) == {trial.submission_id for trial in search.ranked[:2]}
     assert (search.ranked[0].measure.conversations, search.held_out.conversations) == (11, 5)
-    prompts = [str(json.loads(body["messages"][-1]["content"]) | {"A": 0, "B": 0}) for body in server.bodies]
+    asked = [json.loads(body["messages"][-1]["content"]) for body in server.bodies]
+    prompts = [str(one["conversation"]) for one in asked if "conversation" in one]
+    openings = [one["A"][0]["message"] for one in asked if "conversation" not in one]
+    assert set(openings[-8:]).isdisjoint(openings[:-8])
     assert set(prompts[-10:]).isdisjoint(prompts[:-10])
 
     (world.workshop.conf / "submission").mkdir(exist_ok=True)

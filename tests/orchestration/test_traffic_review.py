@@ -66,7 +66,7 @@ def test_a_canary_that_replaces_another_is_also_compared_with_the_member_that_ha
 def test_votes_the_win_rate_and_the_loss_are_from_the_side_of_the_member_that_gains(world, server):
     def prefer_the_higher_top_k(body):
         asked = json.loads(body["messages"][-1]["content"])
-        return "A" if asked["A"] > asked["B"] else "B"
+        return "A" if str(asked["A"]) > str(asked["B"]) else "B"
 
     server.reply = prefer_the_higher_top_k
     judged = ["evaluation=default", f"evaluation.judge={server.url}", "evaluation.baseline=chat"]

@@ -1,4 +1,4 @@
-"""`live`, `replies` and `keys`."""
+"""`live`, `predictions`, `replies` and `keys`."""
 
 import json
 import sys
@@ -18,6 +18,13 @@ from runner.reports.text import plain_table, shown, wrapped
 def live(arguments: Namespace, output: Output) -> None:
     found = api.live(arguments.alias, control=arguments.control)
     output.result(found.as_json(), live_text(found, output.width))
+
+
+def predictions(arguments: Namespace, output: Output) -> None:
+    from runner.reports.predictions import predictions_text  # it takes long to import
+
+    found = api.predictions()
+    output.result(found.as_json(), predictions_text(found, output.width))
 
 
 def replies(arguments: Namespace, output: Output) -> None:

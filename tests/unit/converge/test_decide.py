@@ -240,7 +240,7 @@ def test_waves_leave_room_for_what_others_hold(others, sizes):
 
 
 HAS_ONE = {"members": ["old"], "gpus_in_use": [("old-engine", 1, {"old_v1"})]}
-NO_SUCH = {"unknown_baselines": {"chta": InputError("No such baseline.", "")}}
+NO_SUCH = {"unknown_ids": {"chta": InputError("No such baseline.", "")}}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,138 @@
+"""Has a submission hold whole conversations. Each turn is stored as it ends, so a run that is killed loses none."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from runner.chat.conversation import Conversation, Turn
+from runner.chat.judge_client import JudgeClient
+from runner.config.testing import Evaluated
+from runner.errors import InputError, ModelyardError
+from runner.evaluation.dialogues import Exchange, Played
+from runner.evaluation.users import Said, Users
+from runner.operations.jobs import exclusive_load_lease
+from runner.operations.measuring import Measurer
+from runner.registry.registry import Registry
+from runner.registry.tables import MeasurementRow, SubmissionRow
+from runner.runtime.threads import side_by_side
+
+_TOKENS_OF_A_MESSAGE = 80
+Chat = list[dict[str, str]]
+PlayTheUser = Callable[[Sequence[Chat]], list[str]]
+
+
+def find_user(registry: Registry, name: str) -> SubmissionRow:
+    if row := registry.submissions.find(name):
+        return row
+    raise InputError(
+        f"evaluation.dialogue.user is {name!r}, which is no submission.",
+        "Write recorded, a URL, or an id that `status` lists. An alias will not do, since it moves.",
+    )
+
+
+def finished_dialogues(model: Measurer, users: Users) -> list[Played] | None:
+    dialogues = _dialogues_in(_newest(model, users), users)
+    return dialogues if _are_finished(dialogues, users) else None
+
+
+def play(model: Measurer, users: Users, settings: Evaluated, again: bool = False, anew: bool = False) -> list[Played]:
+    """Uses what is stored. With `again` it only carries on what is unfinished, and with `anew` not even that."""
+    if not again and (finished := finished_dialogues(model, users)):
+        return finished
+    partner = _partner(model, settings.dialogue.user_submission)
+    with exclusive_load_lease(
+        model.registry, model.deployment, model.reporter, *([partner.deployment] if partner else [])
+    ):
+        row = _newest(model, users)  # another variant may just have played their baseline's
+        if anew or (again and _are_finished(_dialogues_in(row, users), users)):
+            row = None
+        dialogues, number = _dialogues_in(row, users), row.number if row else None
+        total, width = sum(users.turns), model.deployment.model.replies_at_once
+        if 0 < (done := _replies_in(dialogues)) < total:
+            model.reporter.log(f"resuming the dialogues after {done} of {total} replies", important=True)
+        user = None if users.is_recorded else partial(_by_a_submission, partner) if partner else _at_a_url(settings)
+        while places := [n for n, turns in enumerate(users.turns) if len(dialogues[n].exchanges) < turns][:width]:
+            going_on = [dialogues[place] for place in places]
+            for place, longer in zip(places, _one_turn(model, going_on, user, settings), strict=True):
+                dialogues[place] = longer
+            number = _store(model, users, dialogues, number)
+            model.reporter.display.progress(_replies_in(dialogues), total, "requests")
+    return dialogues
+
+
+def _one_turn(
+    model: Measurer, dialogues: Sequence[Played], user: PlayTheUser | None, settings: Evaluated
+) -> list[Played]:
+    to_be_played = [one.user.to_be_played(one.pairs) for one in dialogues if user and one.exchanges]
+    written = iter(user(to_be_played) if user and to_be_played else ())
+
+    def next_message(dialogue: Played) -> Said:
+        if not (user and dialogue.exchanges):
+            return dialogue.user.messages[len(dialogue.exchanges)]
+        if not (message := next(written).strip()):
+            raise ModelyardError(
+                f"{settings.dialogue.user}, which plays the user, wrote nothing.",
+                "Name a chat model in evaluation.dialogue.user.",
+            )
+        return (Turn(dialogue.user.start.user_name, message),)
+
+    said = list(map(next_message, dialogues))
+    asked = [dialogue.conversation.followed_by(message) for dialogue, message in zip(dialogues, said, strict=True)]
+    replies = model.replies(asked, settings.output_tokens, in_dialogue=True)
+    return [
+        Played(one.user, [*one.exchanges, Exchange(said=message, reply=reply.text, was_stopped=reply.was_stopped)])
+        for one, message, reply in zip(dialogues, said, replies, strict=True)
+    ]
+
+
+def _partner(model: Measurer, name: str | None) -> Measurer | None:
+    if name is None:
+        return None
+    row = find_user(model.registry, name)
+    if row.id == model.submission_id:
+        return model
+    partner = Measurer.of_a_stored(row, model.registry, model.reporter)
+    if partner is None or row.status != "deployed":
+        raise ModelyardError(
+            f"{row.id} is {row.status}, so it cannot play the user.",
+            "Deploy it again, or name another evaluation.dialogue.user.",
+        )
+    partner.require_room_beside(model, "user", "Name another evaluation.dialogue.user, or raise the cap.")
+    return partner
+
+
+def _by_a_submission(partner: Measurer, chats: Sequence[Chat]) -> list[str]:
+    conversations = [Conversation.from_messages(chat) for chat in chats]
+    return [reply.text for reply in partner.replies(conversations, _TOKENS_OF_A_MESSAGE, in_dialogue=True)]
+
+
+def _at_a_url(settings: Evaluated) -> PlayTheUser:
+    client = JudgeClient(settings.dialogue.user, settings.dialogue.user_model, "evaluation.dialogue.user", "user")
+    return partial(side_by_side, lambda chat: client.complete(chat, max_tokens=_TOKENS_OF_A_MESSAGE)[0])
+
+
+def _newest(model: Measurer, users: Users) -> MeasurementRow | None:
+    return model.registry.measurements.newest(model.submission_id, users.name, model.deployment.model.name)
+
+
+def _dialogues_in(row: MeasurementRow | None, users: Users) -> list[Played]:
+    stored = [item["exchanges"] for item in row.items] if row else [[]] * len(users.users)
+    return [
+        Played(user, list(map(Exchange.model_validate, one))) for user, one in zip(users.users, stored, strict=True)
+    ]
+
+
+def _store(model: Measurer, users: Users, dialogues: Sequence[Played], number: int | None) -> int:
+    measurements = model.registry.measurements
+    items = [{"exchanges": [each.model_dump(mode="json") for each in one.exchanges]} for one in dialogues]
+    if number is None:
+        return measurements.add(model.submission_id, users.name, model.deployment.model.name, items).number
+    measurements.revise(number, items)
+    return number
+
+
+def _replies_in(dialogues: Sequence[Played]) -> int:
+    return sum(len(dialogue.exchanges) for dialogue in dialogues)
+
+
+def _are_finished(dialogues: Sequence[Played], users: Users) -> bool:
+    return _replies_in(dialogues) == sum(users.turns)

@@ -1,0 +1,107 @@
+"""What a report shows of whole conversations: each figure against the turn, and the worst ones to read."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+from runner.evaluation.summary import flags_text, win_text
+from runner.reports import charts
+from runner.reports.document import Block
+from runner.reports.quality import flagged
+from runner.reports.verdict import Measured, ranking_of
+from runner.results.dialogue import DialogueFigures, DialogueResult, ShownDialogue
+from runner.results.record import Record
+from runner.units import counted
+
+_MOST_COMPARED = 6
+_TITLES = {
+    "repeats": "Repeats a reply",
+    "opens_alike": "Opens as one did",
+    "refuses": "Refuses",
+    "breaks_character": "Breaks character",
+    "speaks_as_user": "Speaks for the user",
+}
+
+
+def of_one(record: Record) -> Iterator[Block]:
+    if record.evaluation is None or (result := record.evaluation.dialogue) is None:
+        return
+    baseline = str(record.evaluation.baseline)
+    said = [_who_it_met("It", result), _in_words("Its", result)]
+    if result.baseline_figures:
+        said.append(_in_words("The baseline's", result.baseline_figures))
+    if wins := win_text(result):
+        said.append(f"It wins {wins} of whole dialogues against {baseline}, as judged by {result.judge}.")
+    elif result.verdicts_won is not None:
+        said.append(f"With no allowance for length, it won {result.verdicts_won:.0%} of the judge's verdicts.")
+    yield Block("heading", "Dialogues")
+    yield Block("text", " ".join(said))
+    yield from _charts({record.submission_id: result} | _its_baseline(record, result))
+    for number, shown in enumerate(result.worst):
+        yield from _transcript("Its next worst dialogue" if number else "Its worst dialogue", record, shown)
+
+
+def compared(records: Sequence[Record], measured: Measured) -> Iterator[Block]:
+    """One that has failed a gate is shown too, after those that are ranked."""
+    ranking = ranking_of(records, measured)
+    order = {entrant.name: place for place, entrant in enumerate(ranking.ordered if ranking else ())}
+    played = [(one, one.evaluation.dialogue) for one in records if one.evaluation and one.evaluation.dialogue]
+    played.sort(key=lambda pair: order.get(pair[0].submission_id, len(order)))
+    alike = [(record, result) for record, result in played if result.set == played[0][1].set]
+    if not alike:
+        return
+    shown = alike[:_MOST_COMPARED]
+    of_how_many = f" These are the best {len(shown)} of {len(alike)}." if len(alike) > len(shown) else ""
+    yield Block("heading", "Dialogues")
+    yield Block("text", _who_it_met("Each", shown[0][1]) + of_how_many)
+    yield from _charts({record.submission_id: result for record, result in shown} | _its_baseline(*shown[0]))
+    for record, result in shown:
+        yield from _transcript(f"The worst dialogue of {record.submission_id}", record, result.worst[0])
+
+
+def _who_it_met(who: str, result: DialogueResult) -> str:
+    source = "built-in" if result.built_in else "held-out"
+    played = f"{result.user} played the user, from {source} openings."
+    user = f"The user's turns are {source} ones." if result.user == "recorded" else played
+    return f"{who} held {counted(result.conversations, 'dialogue')} of up to {result.turns} turns. {user}"
+
+
+def _in_words(whose: str, figures: DialogueFigures) -> str:
+    growth = (
+        "" if figures.growth is None else f", and later replies are {figures.growth:.2f} times as long as earlier ones"
+    )
+    flags = flags_text(figures) or "none is flagged"
+    return f"{whose} repetition is {figures.repetition:.2f}{growth}. Of the replies: {flags}."
+
+
+def _its_baseline(record: Record, result: DialogueResult) -> dict[str, DialogueFigures]:
+    name = record.evaluation and record.evaluation.baseline
+    return {name: result.baseline_figures} if name and result.baseline_figures else {}
+
+
+def _charts(models: Mapping[str, DialogueFigures]) -> Iterator[Block]:
+    turns = {name: figures.by_turn for name, figures in models.items()}
+    overlaps = {name: [turn.repetition for turn in own] for name, own in turns.items()}
+    lengths = {name: [turn.characters for turn in own] for name, own in turns.items()}
+    panels = [
+        partial(charts.lines_by_turn, "Repetition", overlaps, 1),
+        partial(charts.lines_by_turn, "Characters in a reply", lengths, None),
+    ]
+    yield Block("chart", "Repetition and length, by turn", draw=partial(charts.svg, 2.8, *panels))
+    panels = [
+        partial(charts.lines_by_turn, title, {name: [t.flags.get(flag) for t in own] for name, own in turns.items()}, 1)
+        for flag, title in _TITLES.items()
+    ]
+    yield Block("chart", "The share of the replies with each flag, by turn", draw=partial(charts.svg, 2.4, *panels))
+
+
+def _transcript(title: str, record: Record, shown: ShownDialogue) -> Iterator[Block]:
+    """A model that plays the user says other things to the baseline, which then stand above its replies."""
+    rows = [["user", record.submission_id]]
+    rows += [[f"{turn.turn}. {turn.message}", flagged(turn.reply, turn.flags)] for turn in shown.turns]
+    if shown.baseline_turns and record.evaluation:
+        rows[0].append(f"{record.evaluation.baseline}, the baseline")
+        for row, own, theirs in zip(rows[1:], shown.turns, shown.baseline_turns, strict=True):
+            asked = "" if theirs.message == own.message else f"[user: {theirs.message}]\n"
+            row.append(asked + flagged(theirs.reply, theirs.flags))
+    yield Block("text", f"{title}, as “{shown.persona}”:" if shown.persona else f"{title}:")
+    yield Block("replies", rows=rows)
