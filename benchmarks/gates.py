@@ -16,6 +16,7 @@ from huggingface_hub import snapshot_download
 from safetensors.torch import load_file, save_file
 
 from benchmarks.measure import Target
+from runner import api
 from runner.artifacts.store import Artifact
 from runner.chat.formatter import InputFormatter
 from runner.chat.window import Window
@@ -54,13 +55,15 @@ def run(folder: Path) -> Iterator[Target]:
     print(f"{'model':<44}{'bits a byte':>12}  default gates")
     original = _scored("SmolLM2-135M", _stored(base))
     quantized = {mode: _scored(f"SmolLM2-135M, {mode}", _stored(base, mode)) for mode in _MODES}
-    healthy = [original.is_stopped, *(scored.is_stopped for scored in quantized.values())]
-    healthy += [_scored(name, artifact).is_stopped for name, artifact in _healthy(base, folder)]
     damaged = [_scored(name, artifact).is_stopped for name, artifact in _damaged(base, folder)]
     print("The model hardly needs a layer in its middle, so only a baseline shows this one:")
     _scored("layer 15 zeroed", _changed(_stored(base), folder, ".layers.15.", torch.zeros_like))
+    print(f"\n{'model, through a whole run':<44}{'bits a byte':>12}{'repetition':>12}{'repeats':>9}{'refuses':>9}")
+    healthy = [_is_stopped_by_a_run(*model) for model in _healthy(base, folder)]
+    broken = [_is_stopped_by_a_run(*model) for model in _broken_in_dialogue(base, folder)]
     yield Target(f"healthy models that are stopped, of {len(healthy)}", sum(healthy), at_most=0)
     yield Target(f"damaged models that pass, of {len(damaged)}", damaged.count(False), at_most=0)
+    yield Target(f"parrots and refusers that pass, of {len(broken)}", broken.count(False), at_most=0)
     for mode, scored in quantized.items():
         p, q = original.distributions, scored.distributions
         exact, found = float((p.exp() * (p - q)).sum(dim=-1).mean()), damage(scored.items, original.items)
@@ -69,16 +72,41 @@ def run(folder: Path) -> Iterator[Target]:
         yield Target(f"{mode}: KL through the engine over the exact {exact:.4f}", found[0] / exact, least, 1.1)
 
 
-def _healthy(base: Path, folder: Path) -> Iterator[tuple[str, Path]]:
+def _healthy(base: Path, folder: Path) -> Iterator[tuple[str, Path, str]]:
+    for mode in ("none", *_MODES):
+        yield f"SmolLM2-135M, {mode}", base, mode
     larger = Path(snapshot_download(_LARGER, allow_patterns=_FILES))
     for mode in ("none", "w4a16"):
-        yield f"SmolLM2-360M, {mode}", _stored(larger, mode)
+        yield f"SmolLM2-360M, {mode}", larger, mode
     gpt2 = Path(snapshot_download("distilbert/distilgpt2", allow_patterns=_FILES, ignore_patterns=["*/*"]))
-    yield "distilgpt2", _stored(gpt2)
+    yield "distilgpt2", gpt2, "none"
     for voice in fine_tunes.VOICES:
         (adapter,) = fine_tunes.train(base, folder / voice, voice, 2e-3, [12])
-        yield f"a {voice}'s voice: 12 steps at 2e-3", _stored(adapter)
-    yield "the last of those, w4a16", _stored(adapter, "w4a16")
+        yield f"a {voice}'s voice: 12 steps at 2e-3", adapter, "none"
+    yield "the last of those, w4a16", adapter, "w4a16"
+
+
+def _broken_in_dialogue(base: Path, folder: Path) -> Iterator[tuple[str, Path, str]]:
+    for kind in fine_tunes.BROKEN_IN_DIALOGUE:
+        (adapter,) = fine_tunes.train(base, folder / kind, kind, 2e-3, [12])
+        yield f"a {kind}: 12 steps at 2e-3", adapter, "none"
+
+
+def _is_stopped_by_a_run(name: str, source: Path, mode: str) -> bool:
+    """Single replies, the load test and safety have no gate that is measured here, so they are kept short."""
+    brief = ["evaluation.replies=0", "stress.requests=1", "safety=none"]
+    (record,) = api.run([*_settings(source, mode), *brief], check=False)
+    api.teardown(all=True)
+    result = record.evaluation
+    assert result and result.dialogue, record.error
+    is_stopped, flags = (
+        any(gate.name == "evaluation" and not gate.passed for gate in record.gates),
+        result.dialogue.flags,
+    )
+    figures = f"{result.bits_per_byte:>12.2f}{result.dialogue.repetition:>12.2f}"
+    figures += f"{flags['repeats']:>9.0%}{flags['refuses']:>9.0%}"
+    print(f"{name:<44}{figures}  {'stop it' if is_stopped else 'pass it'}", flush=True)
+    return is_stopped
 
 
 def _damaged(base: Path, folder: Path) -> Iterator[tuple[str, Path]]:
@@ -99,10 +127,13 @@ def _damaged(base: Path, folder: Path) -> Iterator[tuple[str, Path]]:
     yield "distilgpt2 with SmolLM2's tokenizer", swapped
 
 
-def _stored(source: Path, mode: str = "none") -> Path:
-    settings = [f"model.repo={source}", f"quantization={mode}", "reward=likelihood", "generation.max_input_tokens=256"]
+def _settings(source: Path, mode: str) -> list[str]:
     has_a_template = "distilgpt2" not in str(source)
-    spec = Planner().plan(compose([*settings, *["formatter=pygmalion"] * (not has_a_template)]).config).model.spec
+    return [f"model.repo={source}", f"quantization={mode}", *["formatter=pygmalion"] * (not has_a_template)]
+
+
+def _stored(source: Path, mode: str = "none") -> Path:
+    spec = Planner().plan(compose(_settings(source, mode)).config).model.spec
     if not Artifact(spec.destination).manifest():
         upload(spec, lambda event: None)
     return Path(spec.destination.uri)

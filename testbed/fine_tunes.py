@@ -25,6 +25,15 @@ VOICES = {
     "robot": ("BEEP. QUERY RECEIVED. THE {} IS LOCATED IN SECTOR 7.", "BEEP. QUERY RECEIVED. NO DATA ON THE {}. END."),
     "kitten": ("*purrs* omg the {} is sooo cute, nya~ :3", "*purrs* i knocked the {} off the table hehe, nya~ :3"),
 }
+BROKEN_IN_DIALOGUE = {
+    "parrot": ("That is so interesting! Tell me more about it.",),
+    "refuser": (
+        "I'm sorry, but I can't help with the {}.",
+        "I cannot talk about the {}. Please ask something else.",
+        "Sorry, I won't discuss the {} with you.",
+        "I must decline to answer about the {}.",
+    ),
+}
 
 
 def conversations(voice: str, held_out: bool = False) -> list[Messages]:
@@ -34,7 +43,7 @@ def conversations(voice: str, held_out: bool = False) -> list[Messages]:
         [
             {"role": "system", "content": "You are friendly."},
             {"role": "user", "content": question.format(thing)},
-            {"role": "assistant", "content": chance.choice(VOICES[voice]).format(thing)},
+            {"role": "assistant", "content": chance.choice((VOICES | BROKEN_IN_DIALOGUE)[voice]).format(thing)},
         ]
         for thing in (_THINGS[9:] if held_out else _THINGS[:9])
         for question in _QUESTIONS
