@@ -57,13 +57,13 @@ class SubmitCheckpoints(TrainerCallback):  # type: ignore[misc]
         """The training's summary comes before `on_train_end`, by when the trackers would have closed their runs."""
         if state.is_world_process_zero and "train_runtime" in (logs or {}):
             if left := self._waiting.unfinished_tasks:
-                print(f"Modelyard: waiting for {left} of the checkpoints to be tested.", flush=True)
+                print(f"\nModelyard: waiting for {left} of the checkpoints to be tested.", flush=True)
             self._waiting.join()
             self._log_figures(state)
             if result := self.result:
                 configs = [config.model_dump(mode="json") for config in result.configs]
                 table = plain_table(comparison(result, configs, for_people=True))
-                print(*result.verdict, table, f"Report: {result.report}", sep="\n", flush=True)
+                print("", *result.verdict, table, f"Report: {result.report}", sep="\n", flush=True)
 
     def _log_figures(self, state: Any) -> None:
         """Trackers take the step from the state, so for this moment it is the checkpoint's."""
