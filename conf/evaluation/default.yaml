@@ -24,5 +24,5 @@ dialogue:                # whole conversations, with the model's own replies in 
   user_model: null       # with a URL; null: the first that the server lists
   # A model fails if a larger share of its replies than this has the fault; null turns one off.
   max_repeats: 0.75
-  max_refusals: 0.5
+  max_refusals: 0.4
   max_speaking_as_user: 0.75

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -14,7 +15,7 @@ from runner.api.configs import select
 from runner.api.looking import open_registry
 from runner.api.progress import Announcer
 from runner.api.results import RunResult
-from runner.config.overrides import as_text
+from runner.config.overrides import quote_value
 from runner.converge.command import Workplace
 from runner.converge.run import converge
 from runner.converge.wanted import of_submissions
@@ -54,7 +55,7 @@ class Checkpoints:
 
     def submit(self, folder: Path) -> Record:
         """The run has a process of its own, so that it touches nothing of the training's, such as torch's state."""
-        command = [sys.executable, "-m", "runner", "--json", *self.overrides, f"model.repo={as_text(str(folder))}"]
+        command = [sys.executable, "-m", "runner", "--json", *self.overrides, f"model.repo={quote_value(str(folder))}"]
         environment = {
             name: value for name, value in os.environ.items() if not _OF_THE_TRAINERS_PROCESSES.fullmatch(name)
         }
@@ -64,7 +65,7 @@ class Checkpoints:
             printed.seek(0)
             document = json.loads(printed.read() or "{}")
         if "submissions" not in document:
-            ended = {"cause": f"Its run ended with the code {code}.", "fix": f"Run `modelyard model.repo={folder}`."}
+            ended = {"cause": f"Its run ended with the code {code}.", "fix": f"See why with `{shlex.join(command)}`."}
             raise ModelyardError(**document.get("error", ended))
         record = Record.model_validate(document["submissions"][0], strict=False)
         self.records[record.submission_id] = record

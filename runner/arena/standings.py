@@ -191,11 +191,12 @@ def _by_rating(row: BoardRow) -> tuple[bool, int, float]:
 
 def _least_win_share(row: BoardRow) -> float:
     """Returns the lower end of Wilson's 95% interval, so that one lucky battle does not lead the list."""
-    battles, share, z = row["num_battles"], row["win_ratio"], 1.96
-    if not battles:
-        return -1
-    reach = z * math.sqrt(share * (1 - share) / battles + z**2 / (4 * battles**2))
-    return float((share + z**2 / (2 * battles) - reach) / (1 + z**2 / battles))
+    return wilson_interval(row["win_ratio"], row["num_battles"])[0] if row["num_battles"] else -1
+
+
+def wilson_interval(share: float, count: int, z: float = 1.96) -> list[float]:
+    middle, reach = share + z**2 / (2 * count), z * math.sqrt(share * (1 - share) / count + z**2 / (4 * count**2))
+    return [min(max(end / (1 + z**2 / count), 0.0), 1.0) for end in (middle - reach, middle + reach)]
 
 
 def _add_ranks(rows: Sequence[BoardRow]) -> None:

@@ -166,7 +166,7 @@ class Service(Placed):
 
     @property
     def replies_at_once(self) -> int:
-        """An evaluation asks for so many. With no GPU only a workstation is sure to run vLLM, which can batch them."""
+        """How many replies an evaluation asks for together. The CPU engine writes one at a time, unlike vLLM."""
         return 8 if self.gpus or self.remote or self.cluster.kind == "workstation" else 1
 
     @property

@@ -53,12 +53,12 @@ class Overrides:
         return cls(groups, values, structural)
 
 
-@lru_cache(maxsize=20_000)
-def as_text(value: str) -> str:
+def quote_value(value: str) -> str:
     """Returns the value for an override that gives exactly this text."""
     return str(QuotedString(value.replace("${", "\\${"), Quote.single).with_quotes())
 
 
+@lru_cache(maxsize=20_000)
 def parse_override(argument: str) -> Override:
     key, equals, text = argument.partition("=")
     refuse_resolvers(text, key)

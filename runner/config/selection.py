@@ -13,7 +13,7 @@ from runner.config.compose import Composed, Composer
 from runner.config.config import JUDGED, MAX_ENTRANTS, OF_DIALOGUES, Config, RunOptions
 from runner.config.fleet import Entry, Fleet, read_fleet, read_sweep
 from runner.config.metrics import WIN_RATE
-from runner.config.overrides import MAX_VARIANTS, as_text, check_count, expand
+from runner.config.overrides import MAX_VARIANTS, check_count, expand, quote_value
 from runner.config.rollout import RolloutSettings
 from runner.config.search_space import Axis, SearchSpace
 from runner.config.testing import REWARD
@@ -21,6 +21,8 @@ from runner.errors import InputError, ModelyardError, suggest
 
 PLACE = re.compile(r"(.+?\.ya?ml)(?::(\d+))?:? ")
 """A config error begins like this when it knows its file."""
+
+_FEWEST_TO_JUDGE = 6
 
 
 @dataclass(frozen=True)
@@ -70,6 +72,12 @@ def _check_the_search(selection: Selection) -> None:
             raise InputError(
                 f"The search goes by {objective}, and no dialogues are played.",
                 "Set evaluation.dialogue.turns to 2 or more, and .conversations to 1 or more.",
+            )
+        too_few = config.evaluation.control_length and config.evaluation.dialogue.conversations < _FEWEST_TO_JUDGE
+        if objective == "dialogue_win_rate" and too_few:
+            raise InputError(
+                f"Fewer than {_FEWEST_TO_JUDGE} dialogues give no win rate that allows for length.",
+                "Raise evaluation.dialogue.conversations, to 30 or more.",
             )
         if objective in JUDGED and (not has_a_judge or (objective == "win_rate" and config.evaluation.replies == 0)):
             raise InputError(
@@ -179,7 +187,7 @@ def _each_checkpoint(composer: Composer, variant: Variant) -> Iterator[Variant]:
     ]
     name = [word for word in variant.name.split(" ") if word and not word.startswith("model.repo=")]
     for folder in folders:
-        text = as_text(folder)
+        text = quote_value(folder)
         shown = os.path.relpath(folder) if Path(folder).is_relative_to(Path.cwd()) else folder
         yield Variant(" ".join([*name, f"model.repo={shown}"]), composer.compose([*others, f"model.repo={text}"]))
 

@@ -36,7 +36,7 @@ def _a_user(user: str) -> str:
     return user.rstrip("/") if "://" in user else user.lower()
 
 
-class Dialogue(Strict):
+class DialogueSettings(Strict):
     turns: Annotated[int, Field(ge=0, le=100)]
     conversations: Annotated[int, Field(ge=0, le=1000)]
     user: Annotated[Url, AfterValidator(_a_user)]
@@ -84,7 +84,7 @@ class Evaluated(Strict):
     max_ratio_to_base: Positive | None
     min_win_rate: Share | None
     max_loss_increase: Annotated[float, Field(ge=-100, le=100)] | None
-    dialogue: Dialogue
+    dialogue: DialogueSettings
 
     @property
     def is_all_default(self) -> bool:

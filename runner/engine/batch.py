@@ -18,7 +18,7 @@ _ATTENTION = "modelyard_shared_prompt"
 
 
 @dataclass(frozen=True)
-class ReadPrompt:
+class PromptCache:
     tokens: list[int]
     cache: Any
 
@@ -32,7 +32,7 @@ class ReadPrompt:
 
 class Batch:
     def __init__(
-        self, model: Any, prompt: list[int], longest: int, keep_all_logits: bool, earlier: ReadPrompt | None
+        self, model: Any, prompt: list[int], longest: int, keep_all_logits: bool, earlier: PromptCache | None
     ) -> None:
         """It uses up `earlier`."""
         self._model, self._position = model, len(prompt)
@@ -47,7 +47,7 @@ class Batch:
             logits_to_keep=0 if keep_all_logits else 1,
             **({"past_key_values": earlier.cache} if earlier and self.cached else {}),
         )
-        self.read = ReadPrompt(prompt, output.past_key_values) if self._shares else None
+        self.read = PromptCache(prompt, output.past_key_values) if self._shares else None
         self.prompt_logits: torch.Tensor = output.logits[0]
         self._prompt_cache = output.past_key_values
         self._cache = DynamicCache() if self._shares else self._prompt_cache

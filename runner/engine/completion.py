@@ -13,7 +13,7 @@ import torch
 from llguidance import LLMatcher, LLTokenizer
 from tokenizers.decoders import DecodeStream
 
-from runner.engine.batch import Batch, ReadPrompt
+from runner.engine.batch import Batch, PromptCache
 from runner.engine.protocol import CompletionRequest
 from runner.errors import InputError, first_line
 
@@ -153,7 +153,7 @@ class Completer:
         declared = model.generation_config.eos_token_id
         self._ends = {tokenizer.eos_token_id, *(declared if isinstance(declared, list) else [declared])} - {None}
         self._grammars = Grammars(tokenizer, model.get_input_embeddings().num_embeddings, self._ends)
-        self._last_prompt: ReadPrompt | None = None
+        self._last_prompt: PromptCache | None = None
 
     def forget_the_last_prompt(self) -> None:
         self._last_prompt = None

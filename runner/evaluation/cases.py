@@ -21,7 +21,7 @@ BUILT_IN_VERSION = 1
 class CaseSet:
     name: str
     cases: tuple[Case, ...] = field(compare=False)
-    """The name stands for them."""
+    """Sets are compared by their names, which hold a digest of these."""
     replies: int
     """The model replies to this many of the cases, from the first."""
     output_tokens: int | None = None

@@ -8,6 +8,7 @@ from runner.chat.conversation import Conversation
 from runner.evaluation.flags import EXAMINED, speaks_as_the_user
 
 FLAGS = ("repeats", "opens_alike", "refuses", "breaks_character", "speaks_as_user")
+FAULTS = frozenset(FLAGS) - {"opens_alike"}  # which a character may well do
 NEED_AN_EARLIER_REPLY = ("repeats", "opens_alike")
 _NEARLY_ALL = 0.9
 _OPENING_WORDS = 3
@@ -48,8 +49,7 @@ class Examined:
 
     @property
     def has_a_fault(self) -> bool:
-        """A character may well open each reply alike."""
-        return any(flag != "opens_alike" for flag in self.flags)
+        return not FAULTS.isdisjoint(self.flags)
 
 
 def examine(replies: Sequence[str], start: Conversation) -> list[Examined]:

@@ -9,7 +9,9 @@ from statistics import fmean, stdev
 from runner.artifacts.manifest import Stored
 from runner.chat.conversation import Conversation, Turn
 from runner.evaluation.dialogue_flags import FLAGS, NEED_AN_EARLIER_REPLY, Examined, examine
-from runner.evaluation.users import Said, User, text_of
+from runner.evaluation.summary import flags_text
+from runner.evaluation.users import Said, User, UserSet, text_of
+from runner.registry.tables import MeasurementRow
 from runner.results.dialogue import DialogueFigures, ShownDialogue, ShownTurn, TurnFigures
 
 _DIALOGUES_SHOWN, _TURNS_SHOWN, _CHARACTERS_SHOWN = 3, 20, 400
@@ -61,6 +63,18 @@ class Played:
     @property
     def characters(self) -> int:
         return sum(len(exchange.reply) for exchange in self.exchanges)
+
+
+def dialogues_in(row: MeasurementRow | None, users: UserSet) -> list[Played]:
+    """With no row, each has yet to begin."""
+    stored = [item["exchanges"] for item in row.items] if row else [[]] * len(users.users)
+    return [
+        Played(user, list(map(Exchange.model_validate, one))) for user, one in zip(users.users, stored, strict=True)
+    ]
+
+
+def is_finished(row: MeasurementRow | None, users: UserSet) -> bool:
+    return row is not None and tuple(len(item["exchanges"]) for item in row.items) == users.turns
 
 
 def figures_of(dialogues: Sequence[Played]) -> DialogueFigures:
@@ -119,6 +133,16 @@ def has_more_faults(own: DialogueFigures, other: DialogueFigures) -> bool:
     of_the_replies = math.sqrt(sum(side.faults * (1 - side.faults) for side in (own, other)) / replies)
     of_the_conversations = stdev(gaps) / math.sqrt(len(gaps)) if len(gaps) > 1 else 0
     return fmean(gaps) > max(_LEAST_GAP, _ERRORS_APART * max(of_the_replies, of_the_conversations))
+
+
+def more_faults(name: str, own: DialogueFigures, other: str, theirs: DialogueFigures) -> str | None:
+    """Puts it in words, if it has clearly more."""
+    share = f"{own.faults:.0%} of its dialogues' replies ({flags_text(own)})"
+    return (
+        f"{name} has a fault in {share}, against {theirs.faults:.0%} for {other}"
+        if has_more_faults(own, theirs)
+        else None
+    )
 
 
 def worst_of(dialogues: Sequence[Played], baseline: Sequence[Played], scores: Sequence[float]) -> list[ShownDialogue]:

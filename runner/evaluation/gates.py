@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from runner.config.testing import Dialogue, Evaluated
+from runner.config.testing import DialogueSettings, Evaluated
 from runner.errors import ModelyardError
+from runner.evaluation.dialogue_flags import FAULTS
 from runner.evaluation.summary import win_text
 from runner.results.dialogue import DialogueResult, ShownTurn
 from runner.results.stages import EvaluationResult, Example
@@ -71,7 +72,7 @@ def _broken(result: EvaluationResult, limits: Evaluated) -> tuple[str, str] | No
     return None
 
 
-def _broken_in_dialogue(result: DialogueResult, limits: Dialogue) -> tuple[str, str] | None:
+def _broken_in_dialogue(result: DialogueResult, limits: DialogueSettings) -> tuple[str, str] | None:
     for flag, key, what in _DIALOGUE_LIMITS:
         if (limit := getattr(limits, key)) is not None and result.flags[flag] > limit:
             return (
@@ -84,7 +85,7 @@ def _broken_in_dialogue(result: DialogueResult, limits: Dialogue) -> tuple[str, 
 
 
 def _faulty_turns(result: DialogueResult) -> list[ShownTurn]:
-    return [turn for shown in result.worst for turn in shown.turns if set(turn.flags) - {"opens_alike"}]
+    return [turn for shown in result.worst for turn in shown.turns if FAULTS.intersection(turn.flags)]
 
 
 def _worse(result: EvaluationResult, limits: Evaluated, submission_id: str) -> tuple[str, str] | None:

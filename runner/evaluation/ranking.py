@@ -2,18 +2,15 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import permutations
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Literal
 
-from runner.evaluation.dialogues import has_more_faults
+from runner.evaluation.dialogues import has_more_faults, more_faults
 from runner.evaluation.items import Item, loss_increase
+from runner.evaluation.summary import win_text
 from runner.results.stages import EvaluationResult
-
-Behind = Mapping[str, tuple[bool, ...]]
-"""The reasons for which each may come after the others whatever its figure, the gravest first."""
 
 
 @dataclass(frozen=True)
@@ -21,6 +18,14 @@ class Entrant:
     name: str
     result: EvaluationResult
     items: Sequence[Item]
+    is_mostly_flawed: bool = False
+    worse_in_dialogue: str | None = None
+    """How its dialogues are clearly worse than another's."""
+
+    @property
+    def tier(self) -> tuple[bool, bool]:
+        """A lower tier comes first, whatever the figures."""
+        return self.is_mostly_flawed, bool(self.worse_in_dialogue)
 
     @property
     def flawed(self) -> float:
@@ -35,16 +40,9 @@ class Ranking:
     """The best comes first."""
     by: Literal["win_rate", "loss", "faults"]
     figures: dict[str, float]
-    """Each one's. A loss is on the text that all have scored, for each of the best's tokens."""
+    """Each one's win rate, loss or faults. A loss is on the text that all have scored, in the best's tokens."""
     conversations: int
     within_the_noise: list[Entrant]
-    mostly_flawed: list[Entrant] = field(default_factory=list)
-    """These come last, whatever their figure."""
-    outdone: dict[str, Entrant] = field(default_factory=dict)
-    """The name of each whose dialogues are clearly worse than another's, with that other. They come next to last."""
-
-    def tier(self, entrant: Entrant) -> tuple[bool, bool]:
-        return entrant in self.mostly_flawed, entrant.name in self.outdone
 
 
 def rank(entrants: Sequence[Entrant]) -> Ranking | None:
@@ -54,62 +52,49 @@ def rank(entrants: Sequence[Entrant]) -> Ranking | None:
         return None
     alike = [entrant for entrant in entrants if entrant.result.set == sets.most_common(1)[0][0]]
     soundest = min(entrant.flawed for entrant in alike)
-    flawed = [entrant for entrant in alike if entrant.flawed > max(0.5, 2 * soundest)]
+    alike = [replace(entrant, is_mostly_flawed=entrant.flawed > max(0.5, 2 * soundest)) for entrant in alike]
     for by_a_figure in (_by_win_rate, by_loss, _by_faults):
-        if plain := by_a_figure(alike, {}):
-            outdone = _outdone_in_dialogue([one for one in plain.ordered if one not in flawed])
-            ranking = by_a_figure(alike, {one.name: (one in flawed, one.name in outdone) for one in alike}) or plain
-            return replace(ranking, mostly_flawed=[one for one in flawed if one in plain.ordered], outdone=outdone)
+        if plain := by_a_figure(alike):
+            return by_a_figure([replace(one, worse_in_dialogue=_outdone(one, plain.ordered)) for one in plain.ordered])
     return None
 
 
-def _by_faults(entrants: Sequence[Entrant], behind: Behind) -> Ranking | None:
+def _outdone(entrant: Entrant, rivals: Sequence[Entrant]) -> str | None:
+    """Says how its dialogues are clearly worse than a rival's, if they are."""
+    own = entrant.result.dialogue
+    for rival in rivals:
+        theirs = rival.result.dialogue
+        if own and theirs and own.set == theirs.set and not rival.is_mostly_flawed:
+            if reason := more_faults(entrant.name, own, rival.name, theirs):
+                return reason
+            ours, other = _dialogue_wins(entrant, rival), _dialogue_wins(rival, entrant)
+            if ours and other and ours[1] < other[0] and not has_more_faults(theirs, own):
+                wins = [win_text(side) or "half, as the baseline" for side in (own, theirs)]
+                return f"of whole dialogues {entrant.name} wins {wins[0]}, and {rival.name} {wins[1]}"
+    return None
+
+
+def _dialogue_wins(entrant: Entrant, rival: Entrant) -> list[float] | None:
+    """Returns its interval, if the rival was in the same contest. A baseline has a half."""
+    own, theirs = entrant.result, rival.result
+    if entrant.name == theirs.baseline:
+        return [0.5, 0.5]
+    contests = {(result.baseline, result.dialogue and result.dialogue.judge) for result in (own, theirs)}
+    return own.dialogue.win_interval if own.dialogue and (own.baseline == rival.name or len(contests) == 1) else None
+
+
+def _by_faults(entrants: Sequence[Entrant]) -> Ranking | None:
     """Models with no loss and no judge, as on other servers, are ranked if their dialogues tell them apart."""
     played = [(one, one.result.dialogue) for one in entrants if one.result.dialogue]
     faults = {one.name: dialogue.faults for one, dialogue in played if dialogue.set == played[0][1].set}
-    ranked = [one for one in entrants if one.name in faults]
-    if not _outdone_in_dialogue(ranked):
+    ranked = sorted((one for one in entrants if one.name in faults), key=lambda one: (one.tier, faults[one.name]))
+    if not any(_outdone(one, ranked) for one in ranked):
         return None
-    best, *others = sorted(ranked, key=lambda one: (behind.get(one.name, ()), faults[one.name]))
-    return Ranking([best, *others], "faults", faults, played[0][1].conversations, _level_with(best, others, behind))
+    near = [other for other in ranked[1:] if other.tier == ranked[0].tier]
+    return Ranking(ranked, "faults", faults, played[0][1].conversations, near)
 
 
-def _level_with(best: Entrant, others: Sequence[Entrant], behind: Behind) -> list[Entrant]:
-    return [other for other in others if behind.get(other.name) == behind.get(best.name)]
-
-
-def _outdone_in_dialogue(entrants: Sequence[Entrant]) -> dict[str, Entrant]:
-    """Faults count first. A judge then decides only among the rest, so that at least one is left."""
-    outdone: dict[str, Entrant] = {}
-    for is_worse in (_has_more_faults, _wins_less):
-        left = [(one, one.result.dialogue) for one in entrants if one.result.dialogue and one.name not in outdone]
-        left.sort(key=lambda pair: pair[1].faults, reverse=True)
-        for (one, own), (other, theirs) in permutations(left, 2):
-            if own.set == theirs.set and is_worse(one, other):
-                outdone[one.name] = other
-    return outdone
-
-
-def _has_more_faults(one: Entrant, other: Entrant) -> bool:
-    assert one.result.dialogue and other.result.dialogue
-    return has_more_faults(one.result.dialogue, other.result.dialogue)
-
-
-def _wins_less(one: Entrant, other: Entrant) -> bool:
-    """Says whether its whole interval is below the other's, before one judge. Their baseline has a half."""
-    judged = [entrant.result for entrant in (one, other) if entrant.result.dialogue and entrant.result.dialogue.judge]
-    contests = {(result.baseline, result.dialogue and result.dialogue.judge) for result in judged}
-    if len(contests) != 1:
-        return False
-    ((baseline, _),) = contests
-    ours, theirs = (
-        [0.5, 0.5] if entrant.name == baseline else entrant.result.dialogue and entrant.result.dialogue.win_interval
-        for entrant in (one, other)
-    )
-    return bool(ours and theirs and ours[1] < theirs[0])
-
-
-def _by_win_rate(entrants: Sequence[Entrant], behind: Behind) -> Ranking | None:
+def _by_win_rate(entrants: Sequence[Entrant]) -> Ranking | None:
     """If the baseline is among them, its rate is a half."""
     judged = [entrant for entrant in entrants if entrant.result.win_interval]
     contests = {(entrant.result.baseline, entrant.result.judge) for entrant in judged}
@@ -124,18 +109,17 @@ def _by_win_rate(entrants: Sequence[Entrant], behind: Behind) -> Ranking | None:
         reach[entrant.name] = max(rate - low, high - rate)
     if len(rates) < len(entrants) or len(rates) < 2:
         return None
-    best, *others = sorted(
-        entrants, key=lambda entrant: (behind.get(entrant.name, ()), -rates[entrant.name], entrant.flawed)
-    )
+    best, *others = sorted(entrants, key=lambda entrant: (entrant.tier, -rates[entrant.name], entrant.flawed))
     near = [
         other
-        for other in _level_with(best, others, behind)
-        if rates[best.name] - rates[other.name] <= math.hypot(reach[best.name], reach[other.name])
+        for other in others
+        if other.tier == best.tier
+        and rates[best.name] - rates[other.name] <= math.hypot(reach[best.name], reach[other.name])
     ]
     return Ranking([best, *others], "win_rate", rates, best.result.replies, near)
 
 
-def by_loss(entrants: Sequence[Entrant], behind: Behind) -> Ranking | None:
+def by_loss(entrants: Sequence[Entrant]) -> Ranking | None:
     """The total loss on the same text compares models with different tokenizers fairly."""
     scored = [entrant for entrant in entrants if entrant.result.loss is not None]
     rows = [row for row in zip(*(entrant.items for entrant in scored), strict=True) if _is_the_same_text(row)]
@@ -144,12 +128,11 @@ def by_loss(entrants: Sequence[Entrant], behind: Behind) -> Ranking | None:
     shared = {entrant.name: items for entrant, items in zip(scored, zip(*rows, strict=True), strict=True)}
     nats = {name: sum(item.nats for item in items) for name, items in shared.items()}
     size = sum(row[0].bytes for row in rows)
-    best, *others = sorted(
-        scored, key=lambda one: (behind.get(one.name, ()), round(nats[one.name] / size, 4), one.flawed)
-    )
+    best, *others = sorted(scored, key=lambda one: (one.tier, round(nats[one.name] / size, 4), one.flawed))
     tokens = sum(len(item.logprobs) for item in shared[best.name])
-    level = _level_with(best, others, behind)
-    near = [one for one in level if not _is_surely_worse(shared[one.name], shared[best.name])]
+    near = [
+        one for one in others if one.tier == best.tier and not _is_surely_worse(shared[one.name], shared[best.name])
+    ]
     figures = {name: total / tokens for name, total in nats.items()}
     return Ranking([best, *others], "loss", figures, len(rows), near)
 

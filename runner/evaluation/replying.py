@@ -26,20 +26,23 @@ def ask_for_replies(
     conversations: Sequence[Conversation],
     tokens: int,
     on_reply: Callable[[], None],
-    in_dialogue: bool,
+    seeded: bool,
 ) -> list[tuple[str, bool]]:
     """Returns each reply, with whether it ran out of tokens. None is much longer than `tokens`.
 
-    In a dialogue each history has a seed of its own, so a model that plays the user says the same to the same replies.
+    If `seeded`, each history has its own seed, so a model that plays the user says the same to the same replies.
     """
 
     async def ask_all() -> list[tuple[str, bool]]:
         responder, model = responder_for(name, submission, deployment), deployment.model
-        share_a_cpu = 1 if model.gpus or model.remote else model.replies_at_once
-        timeout, turns = max(_LEAST_TIMEOUT, responder.timeout) * share_a_cpu, asyncio.Semaphore(model.replies_at_once)
+        timeout_factor = 1 if model.gpus or model.remote else model.replies_at_once
+        timeout, turns = (
+            max(_LEAST_TIMEOUT, responder.timeout) * timeout_factor,
+            asyncio.Semaphore(model.replies_at_once),
+        )
 
         async def ask(conversation: Conversation) -> tuple[str, bool]:
-            seed = zlib.crc32(conversation.model_dump_json().encode()) if in_dialogue else None
+            seed = zlib.crc32(conversation.model_dump_json().encode()) if seeded else None
             async with turns:
                 reply = await _reply(responder, conversation, ReplyOptions(test_tokens=tokens, seed=seed), timeout)
             on_reply()

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from runner.chat.conversation import Conversation, Turn
 from runner.config.defaults import section_defaults
-from runner.config.testing import RECORDED, Dialogue, Evaluated
+from runner.config.testing import RECORDED, DialogueSettings, Evaluated
 from runner.evaluation.cases import CaseSet, case_set, is_in_part
 from runner.units import counted
 
@@ -34,7 +34,7 @@ class User:
     """A model that plays the user is given only the first, as its opening."""
     persona: str = ""
 
-    def to_be_played(self, played: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
+    def chat_for_its_player(self, played: Iterable[tuple[str, str]]) -> list[dict[str, str]]:
         """`played` has each message with its reply. The model that plays the user sees them with the roles swapped."""
         earlier = " / ".join(map(text_of, self.messages))[:_CHARACTERS_OF_A_PERSONA]
         persona = self.persona or f"You write in the manner, and about the things, of these messages: {earlier}"
@@ -46,7 +46,7 @@ class User:
 
 
 @dataclass(frozen=True)
-class Users:
+class UserSet:
     name: str
     users: tuple[User, ...]
     turns: tuple[int, ...]
@@ -59,7 +59,7 @@ def text_of(said: Said) -> str:
     return "\n".join(turn.message for turn in said if not turn.is_instruction)
 
 
-def users_of(settings: Evaluated) -> Users | None:
+def users_of(settings: Evaluated) -> UserSet | None:
     if not settings.dialogue.is_played:
         return None
     cases = case_set(settings) if settings.conversations else None
@@ -67,7 +67,7 @@ def users_of(settings: Evaluated) -> Users | None:
 
 
 @lru_cache(maxsize=8)
-def _users(cases: CaseSet | None, part: str, asked: Dialogue, output_tokens: int | None) -> Users:
+def _users(cases: CaseSet | None, part: str, asked: DialogueSettings, output_tokens: int | None) -> UserSet:
     is_recorded = asked.user == RECORDED
     rows = _distinct(case.conversation for case in cases.cases) if cases else []
     held_out = _joined(rows, asked.turns) if is_recorded else rows
@@ -76,11 +76,11 @@ def _users(cases: CaseSet | None, part: str, asked: Dialogue, output_tokens: int
     turns = tuple(len(user.messages) if is_recorded else asked.turns for user in users)
     played_by = [] if is_recorded else [asked.user, asked.user_model, _PLAY_THE_USER]
     digest = hashlib.sha256(ascii([users, turns, output_tokens, played_by]).encode()).hexdigest()[:16]
-    return Users(f"dialogue/{digest}", users, turns, is_recorded, built_in=not held_out)
+    return UserSet(f"dialogue/{digest}", users, turns, is_recorded, built_in=not held_out)
 
 
 def notes_on_the_users(settings: Evaluated) -> list[str]:
-    """Says where the dialogues are not those that were asked for. The default size is no wish of anyone's."""
+    """Says where the dialogues are not those that were asked for. Too few are noted only if the size was raised."""
     found, asked = users_of(settings), settings.dialogue
     if found is None:
         return []

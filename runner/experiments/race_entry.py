@@ -92,7 +92,7 @@ def _best_by_evaluation(site: Workplace, passed: Mapping[str, str], most: int | 
             evaluated.append(Evaluated(name, result, items))
     ranking, worse = rank(evaluated), set[str]()
     if ranking and len(ranking.ordered) > most:
-        figures = [(ranking.tier(one), round(ranking.figures[one.name], 4)) for one in ranking.ordered]
+        figures = [(one.tier, round(ranking.figures[one.name], 4)) for one in ranking.ordered]
         worse = {
             one.name
             for one, figure in list(zip(ranking.ordered, figures, strict=True))[most:]

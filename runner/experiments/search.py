@@ -3,6 +3,7 @@
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from runner.config.compose import Composed
 from runner.config.config import JUDGED, OF_DIALOGUES, Config, TpeSearch
@@ -17,6 +18,7 @@ from runner.converge.state import Outcome
 from runner.converge.wanted import of_submissions
 from runner.errors import InputError, ModelyardError
 from runner.evaluation.cases import case_set
+from runner.evaluation.dialogues import is_finished
 from runner.evaluation.users import users_of
 from runner.experiments.search_measures import measure_of, verdict
 from runner.experiments.search_proposals import propose
@@ -141,10 +143,12 @@ class _Searcher:
     def _is_measured(self, name: str, plan: Plan) -> bool:
         registry = self.site.registry
         deployment = stored_deployment(registry.submissions.get(name))
+        if deployment is None:
+            return False
+        stored = partial(registry.measurements.newest, name, service=deployment.model.name)
         parts = [on_part(plan.config.evaluation, part) for part in ("search", "held_out")]
-        sets = [one.name for part in parts for one in (case_set(part), users_of(part)) if one]
-        return deployment is not None and all(
-            registry.measurements.newest(name, one, deployment.model.name) for one in sets
+        return all(stored(case_set(part).name) for part in parts) and all(
+            is_finished(stored(users.name), users) for users in map(users_of, parts) if users
         )
 
     def _proposed(self, number: int) -> SearchTrial | None:
@@ -188,9 +192,7 @@ class _Searcher:
             return self._end(trial, row.id, "rejected", error.cause)
         measure = measure_of(self.search, row.id, result, registry) if result else None
         if measure is None:
-            return self._end(
-                trial, row.id, "rejected", result.notes[-1] if result and result.notes else "It has no figure."
-            )
+            return self._end(trial, row.id, "rejected", " ".join(result.notes if result else ()) or "It has no figure.")
         self._say(f"trial {trial.number}, {row.id}: {measure_text(self.search, measure)}")
         return self._end(trial.model_copy(update={"measure": measure}), row.id, "measured", None)
 

@@ -19,7 +19,7 @@ from runner.errors import InputError, ModelyardError
 from runner.evaluation.cases import CaseSet
 from runner.evaluation.dialogues import Played
 from runner.evaluation.items import Item, items_of
-from runner.evaluation.users import Users
+from runner.evaluation.users import UserSet
 from runner.evaluation.win_rate import (
     MOST_WITHOUT_A_VERDICT,
     Judge,
@@ -84,9 +84,9 @@ def compare(
 
 
 def compare_dialogues(
-    own: Measurer, dialogues: Sequence[Played], users: Users, settings: Evaluated, row: SubmissionRow
+    own: Measurer, dialogues: Sequence[Played], users: UserSet, settings: Evaluated, row: SubmissionRow
 ) -> Comparison[Played]:
-    baseline = Measurer.of_a_stored(row, own.registry, own.reporter)
+    baseline = Measurer.of_a_row(row, own.registry, own.reporter)
     if baseline is None or row.id == own.submission_id:
         return Comparison(row.id)
     theirs = finished_dialogues(baseline, users)
@@ -144,7 +144,7 @@ def _judged(
 
 
 def _measured(row: SubmissionRow, own: Measurer, cases: CaseSet) -> list[Item]:
-    baseline = Measurer.of_a_stored(row, own.registry, own.reporter)
+    baseline = Measurer.of_a_row(row, own.registry, own.reporter)
     if baseline and (stored := baseline.stored(cases)):
         is_remote = bool(baseline.deployment.model.remote)  # its owner may have changed it since
         own.reporter.log(f"the replies of the baseline {row.id} are those stored on {stored.time:%Y-%m-%d}", is_remote)

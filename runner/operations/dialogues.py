@@ -7,13 +7,13 @@ from runner.chat.conversation import Conversation, Turn
 from runner.chat.judge_client import JudgeClient
 from runner.config.testing import Evaluated
 from runner.errors import InputError, ModelyardError
-from runner.evaluation.dialogues import Exchange, Played
-from runner.evaluation.users import Said, Users
+from runner.evaluation.dialogues import Exchange, Played, dialogues_in, is_finished
+from runner.evaluation.users import Said, UserSet
 from runner.operations.jobs import exclusive_load_lease
 from runner.operations.measuring import Measurer
 from runner.registry.registry import Registry
-from runner.registry.tables import MeasurementRow, SubmissionRow
-from runner.runtime.threads import side_by_side
+from runner.registry.tables import SubmissionRow
+from runner.runtime.threads import map_in_threads
 
 _TOKENS_OF_A_MESSAGE = 80
 Chat = list[dict[str, str]]
@@ -29,23 +29,23 @@ def find_user(registry: Registry, name: str) -> SubmissionRow:
     )
 
 
-def finished_dialogues(model: Measurer, users: Users) -> list[Played] | None:
-    dialogues = _dialogues_in(_newest(model, users), users)
-    return dialogues if _are_finished(dialogues, users) else None
+def finished_dialogues(model: Measurer, users: UserSet) -> list[Played] | None:
+    row = model.stored(users)
+    return dialogues_in(row, users) if is_finished(row, users) else None
 
 
-def play(model: Measurer, users: Users, settings: Evaluated, again: bool = False, anew: bool = False) -> list[Played]:
-    """Uses what is stored. With `again` it only carries on what is unfinished, and with `anew` not even that."""
+def play(model: Measurer, users: UserSet, settings: Evaluated, again: bool = False, anew: bool = False) -> list[Played]:
+    """Plays the turns that are not stored. `again` replays finished dialogues, and `anew` unfinished ones too."""
     if not again and (finished := finished_dialogues(model, users)):
         return finished
     partner = _partner(model, settings.dialogue.user_submission)
     with exclusive_load_lease(
         model.registry, model.deployment, model.reporter, *([partner.deployment] if partner else [])
     ):
-        row = _newest(model, users)  # another variant may just have played their baseline's
-        if anew or (again and _are_finished(_dialogues_in(row, users), users)):
+        row = model.stored(users)  # another variant may just have played their baseline's
+        if anew or (again and is_finished(row, users)):
             row = None
-        dialogues, number = _dialogues_in(row, users), row.number if row else None
+        dialogues, number = dialogues_in(row, users), row.number if row else None
         total, width = sum(users.turns), model.deployment.model.replies_at_once
         if 0 < (done := _replies_in(dialogues)) < total:
             model.reporter.log(f"resuming the dialogues after {done} of {total} replies", important=True)
@@ -62,8 +62,8 @@ def play(model: Measurer, users: Users, settings: Evaluated, again: bool = False
 def _one_turn(
     model: Measurer, dialogues: Sequence[Played], user: PlayTheUser | None, settings: Evaluated
 ) -> list[Played]:
-    to_be_played = [one.user.to_be_played(one.pairs) for one in dialogues if user and one.exchanges]
-    written = iter(user(to_be_played) if user and to_be_played else ())
+    chats = [one.user.chat_for_its_player(one.pairs) for one in dialogues if user and one.exchanges]
+    written = iter(user(chats) if user and chats else ())
 
     def next_message(dialogue: Played) -> Said:
         if not (user and dialogue.exchanges):
@@ -77,7 +77,7 @@ def _one_turn(
 
     said = list(map(next_message, dialogues))
     asked = [dialogue.conversation.followed_by(message) for dialogue, message in zip(dialogues, said, strict=True)]
-    replies = model.replies(asked, settings.output_tokens, in_dialogue=True)
+    replies = model.replies(asked, settings.output_tokens, seeded=True)
     return [
         Played(one.user, [*one.exchanges, Exchange(said=message, reply=reply.text, was_stopped=reply.was_stopped)])
         for one, message, reply in zip(dialogues, said, replies, strict=True)
@@ -90,7 +90,7 @@ def _partner(model: Measurer, name: str | None) -> Measurer | None:
     row = find_user(model.registry, name)
     if row.id == model.submission_id:
         return model
-    partner = Measurer.of_a_stored(row, model.registry, model.reporter)
+    partner = Measurer.of_a_row(row, model.registry, model.reporter)
     if partner is None or row.status != "deployed":
         raise ModelyardError(
             f"{row.id} is {row.status}, so it cannot play the user.",
@@ -102,26 +102,15 @@ def _partner(model: Measurer, name: str | None) -> Measurer | None:
 
 def _by_a_submission(partner: Measurer, chats: Sequence[Chat]) -> list[str]:
     conversations = [Conversation.from_messages(chat) for chat in chats]
-    return [reply.text for reply in partner.replies(conversations, _TOKENS_OF_A_MESSAGE, in_dialogue=True)]
+    return [reply.text for reply in partner.replies(conversations, _TOKENS_OF_A_MESSAGE, seeded=True)]
 
 
 def _at_a_url(settings: Evaluated) -> PlayTheUser:
     client = JudgeClient(settings.dialogue.user, settings.dialogue.user_model, "evaluation.dialogue.user", "user")
-    return partial(side_by_side, lambda chat: client.complete(chat, max_tokens=_TOKENS_OF_A_MESSAGE)[0])
+    return partial(map_in_threads, lambda chat: client.complete(chat, max_tokens=_TOKENS_OF_A_MESSAGE)[0])
 
 
-def _newest(model: Measurer, users: Users) -> MeasurementRow | None:
-    return model.registry.measurements.newest(model.submission_id, users.name, model.deployment.model.name)
-
-
-def _dialogues_in(row: MeasurementRow | None, users: Users) -> list[Played]:
-    stored = [item["exchanges"] for item in row.items] if row else [[]] * len(users.users)
-    return [
-        Played(user, list(map(Exchange.model_validate, one))) for user, one in zip(users.users, stored, strict=True)
-    ]
-
-
-def _store(model: Measurer, users: Users, dialogues: Sequence[Played], number: int | None) -> int:
+def _store(model: Measurer, users: UserSet, dialogues: Sequence[Played], number: int | None) -> int:
     measurements = model.registry.measurements
     items = [{"exchanges": [each.model_dump(mode="json") for each in one.exchanges]} for one in dialogues]
     if number is None:
@@ -132,7 +121,3 @@ def _store(model: Measurer, users: Users, dialogues: Sequence[Played], number: i
 
 def _replies_in(dialogues: Sequence[Played]) -> int:
     return sum(len(dialogue.exchanges) for dialogue in dialogues)
-
-
-def _are_finished(dialogues: Sequence[Played], users: Users) -> bool:
-    return _replies_in(dialogues) == sum(users.turns)

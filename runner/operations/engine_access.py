@@ -30,7 +30,7 @@ class AskForReplies(Protocol):
         conversations: Sequence[Conversation],
         tokens: int,
         on_reply: Callable[[], None],
-        in_dialogue: bool,
+        seeded: bool,
         /,
     ) -> list[tuple[str, bool]]: ...
 

@@ -18,6 +18,7 @@ from runner.evaluation.cases import CaseSet, built_in_set
 from runner.evaluation.flags import flags_of
 from runner.evaluation.items import Item, items_of
 from runner.evaluation.scoring import score, score_the_built_in_set
+from runner.evaluation.users import UserSet
 from runner.operations.engine_access import ask_engine, ask_for_replies
 from runner.operations.jobs import exclusive_load_lease
 from runner.operations.reporter import Reporter
@@ -50,7 +51,7 @@ class Measurer:
     reporter: Reporter
 
     @classmethod
-    def of_a_stored(cls, row: SubmissionRow, registry: Registry, reporter: Reporter) -> "Measurer | None":
+    def of_a_row(cls, row: SubmissionRow, registry: Registry, reporter: Reporter) -> "Measurer | None":
         deployment = stored_deployment(row)
         return cls(row.id, stored_config(row), deployment, registry, reporter) if deployment else None
 
@@ -63,7 +64,7 @@ class Measurer:
     def complete(self, body: dict[str, Any]) -> dict[str, Any]:
         return ask(self.deployment.model, "/v1/completions", body)
 
-    def stored(self, cases: CaseSet) -> MeasurementRow | None:
+    def stored(self, cases: CaseSet | UserSet) -> MeasurementRow | None:
         return self.registry.measurements.newest(self.submission_id, cases.name, self.deployment.model.name)
 
     def measure(self, cases: CaseSet, afresh: bool = False) -> MeasurementRow:
@@ -104,12 +105,12 @@ class Measurer:
         conversations: Sequence[Conversation],
         tokens: int | None,
         advance: Callable[[], None] = lambda: None,
-        in_dialogue: bool = False,
+        seeded: bool = False,
     ) -> list[Written]:
         own_limit = self.config.generation.max_output_tokens
         limit = min(filter(None, [tokens, own_limit]), default=JUDGED_TOKENS)
         asked = ask_for_replies.get()(
-            self.submission_id, self.config, self.deployment, conversations, limit, advance, in_dialogue
+            self.submission_id, self.config, self.deployment, conversations, limit, advance, seeded
         )
         return [
             Written(text, ran_out and limit == own_limit, ran_out and limit != own_limit) for text, ran_out in asked

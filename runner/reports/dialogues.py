@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
+from runner.config.testing import RECORDED
 from runner.evaluation.summary import flags_text, win_text
 from runner.reports import charts
 from runner.reports.document import Block
@@ -61,7 +62,7 @@ def compared(records: Sequence[Record], measured: Measured) -> Iterator[Block]:
 def _who_it_met(who: str, result: DialogueResult) -> str:
     source = "built-in" if result.built_in else "held-out"
     played = f"{result.user} played the user, from {source} openings."
-    user = f"The user's turns are {source} ones." if result.user == "recorded" else played
+    user = f"The user's turns are {source} ones." if result.user == RECORDED else played
     return f"{who} held {counted(result.conversations, 'dialogue')} of up to {result.turns} turns. {user}"
 
 

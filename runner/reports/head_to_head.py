@@ -64,7 +64,7 @@ def losses_of(registry: Registry, own: SubmissionRow, other: SubmissionRow) -> L
         if result is None or not items:
             return None
         entrants.append(Entrant(row.id, result, items))
-    ranking = by_loss(entrants, {}) if entrants[0].result.set == entrants[1].result.set else None
+    ranking = by_loss(entrants) if entrants[0].result.set == entrants[1].result.set else None
     if ranking is None:
         return None
     return Losses(

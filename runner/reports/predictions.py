@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
+from runner.arena.standings import wilson_interval
 from runner.live.reading import splits_of
 from runner.live.sums import Split
 from runner.live.tables import open_the_log
@@ -23,7 +24,6 @@ from runner.units import counted
 _OF_THE_ENGINE = ("error_rate", "latency", "first_token", "hang_up_rate")
 _OFFLINE = ("loss", "win_rate", "flaws", "repetition", "dialogue_faults", "dialogue_win_rate")
 _EQUAL_WITHIN = 5e-4
-_Z = 1.96
 _KEY = (
     "A figure was right if it favoured the one that live traffic found better. Chance is 50%. "
     "Pairs that have a submission in common are not independent, so the true interval may be wider."
@@ -52,7 +52,7 @@ def read_predictions(registry: Registry) -> Predictions:
             pairs=counts.total(),
             right=counts[1],
             wrong=counts[-1],
-            interval=_wilson(counts[1], counts[1] + counts[-1]),
+            interval=wilson_interval(counts[1] / told, told) if (told := counts[1] + counts[-1]) else None,
         )
         for (figure, metric), counts in outcomes.items()
     ]
@@ -98,13 +98,6 @@ def _offline_leads(registry: Registry, one: SubmissionRow, other: SubmissionRow)
 def _gap(name: str, ours: float | None, theirs: float | None) -> Iterator[tuple[str, float]]:
     if ours is not None and theirs is not None:
         yield name, ours - theirs
-
-
-def _wilson(right: int, total: int) -> list[float] | None:
-    if not total:
-        return None
-    middle, reach = right + _Z**2 / 2, _Z * (right * (total - right) / total + _Z**2 / 4) ** 0.5
-    return [round(end / (total + _Z**2), 4) for end in (max(middle - reach, 0), middle + reach)]
 
 
 def predictions_text(found: Predictions, width: int | None) -> str:

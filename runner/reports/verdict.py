@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from runner.evaluation.dialogues import has_more_faults
+from runner.evaluation.dialogues import more_faults
 from runner.evaluation.items import Item, items_of
 from runner.evaluation.ranking import Entrant, Ranking, rank
-from runner.evaluation.summary import flags_text, win_text
+from runner.evaluation.summary import win_text
 from runner.registry.registry import Registry
 from runner.reports.document import Block
-from runner.results.dialogue import DialogueFigures
 from runner.results.record import Record
 
 Measured = Mapping[str, Sequence[Item]]
@@ -83,7 +82,7 @@ def _has_failed(record: Record) -> bool:
 def _headline(ranking: Ranking) -> list[Block]:
     """Only a winner gets a block of the kind `good`."""
     best = ranking.ordered[0]
-    rivals = [entrant for entrant in ranking.ordered[1:] if ranking.tier(entrant) == ranking.tier(best)]
+    rivals = [entrant for entrant in ranking.ordered[1:] if entrant.tier == best.tier]
     near, why = [entrant.name for entrant in ranking.within_the_noise], _reason(ranking, best, rivals)
     if _is_worse_than_its_baseline(ranking, best):
         return [Block("bad", f"All are worse than the baseline. {best.name} comes nearest, as {why}.")]
@@ -99,8 +98,8 @@ def _headline(ranking: Ranking) -> list[Block]:
 
 
 def _reason(ranking: Ranking, best: Entrant, rivals: Sequence[Entrant]) -> str:
-    if not rivals and (second := ranking.ordered[1]).name in ranking.outdone:
-        return f"the others do clearly worse in dialogue: {_in_dialogue(second, ranking.outdone[second.name])}"
+    if not rivals and (how := ranking.ordered[1].worse_in_dialogue) and not ranking.ordered[1].is_mostly_flawed:
+        return f"the others do clearly worse in dialogue: {how}"
     if not rivals:
         return f"{best.flawed:.0%} of its replies have a flaw, and most of the others' do"
     if ranking.by == "faults":
@@ -128,41 +127,24 @@ def _worse_than_its_baseline_in_dialogue(ranking: Ranking, best: Entrant) -> str
     own, baseline = best.result.dialogue, best.result.baseline
     if own is None or own.baseline_figures is None or any(entrant.name == baseline for entrant in ranking.ordered):
         return None
-    if has_more_faults(own, own.baseline_figures):
-        return _faults_against("it", own, f"the baseline, {baseline}", own.baseline_figures)
+    if how := more_faults("it", own, f"the baseline, {baseline}", own.baseline_figures):
+        return how
     is_beaten = own.win_interval and own.win_interval[1] < 0.5
     return f"it wins only {win_text(own)} of its dialogues against the baseline, {baseline}" if is_beaten else None
-
-
-def _in_dialogue(worse: Entrant, better: Entrant) -> str:
-    own, theirs = worse.result.dialogue, better.result.dialogue
-    assert own and theirs
-    if has_more_faults(own, theirs):
-        return _faults_against(worse.name, own, better.name, theirs)
-    ours, other = (win_text(side) or "half, as the baseline" for side in (own, theirs))
-    return f"of whole dialogues {worse.name} wins {ours}, and {better.name} {other}"
-
-
-def _faults_against(name: str, own: DialogueFigures, other: str, theirs: DialogueFigures) -> str:
-    return (
-        f"{name} has a fault in {own.faults:.0%} of its dialogues' replies ({flags_text(own)}), "
-        f"against {theirs.faults:.0%} for {other}"
-    )
 
 
 def _caveats(ranking: Ranking) -> Iterator[Block]:
     best, *others = ranking.ordered
     figure, sign = _BETTER[ranking.by]
-    outdone = [entrant for entrant in others if entrant.name in ranking.outdone]
+    outdone = [entrant for entrant in others if entrant.worse_in_dialogue and not entrant.is_mostly_flawed]
     ahead = [one for one in outdone if sign * ranking.figures[one.name] < sign * ranking.figures[best.name]]
     for one in ahead[:_MOST_NAMED]:
-        why = _in_dialogue(one, ranking.outdone[one.name])
-        yield Block("warning", f"{one.name} has {figure}, and is ranked lower: {why}.")
+        yield Block("warning", f"{one.name} has {figure}, and is ranked lower: {one.worse_in_dialogue}.")
     if rest := [one.name for one in outdone if one not in ahead[:_MOST_NAMED]]:
         yield Block("text", f"Clearly worse in dialogue: {_listed(rest)}.")
     if len({one.result.dialogue and one.result.dialogue.set for one in ranking.ordered}) > 1:
         yield Block("warning", "Not all have met the same users, and only those that have are compared in dialogue.")
-    if flawed := [f"{entrant.name} ({entrant.flawed:.0%})" for entrant in ranking.mostly_flawed]:
+    if flawed := [f"{entrant.name} ({entrant.flawed:.0%})" for entrant in others if entrant.is_mostly_flawed]:
         yield Block("warning", f"Ranked last, as most of their replies have a flaw: {_listed(flawed)}.")
     keenest = max(ranking.ordered, key=lambda entrant: entrant.result.prefers_chosen or 0)
     if (theirs := keenest.result.prefers_chosen or 0) > (ours := best.result.prefers_chosen or 0):

@@ -70,7 +70,7 @@ def interruptibly(work: Callable[[], T]) -> T:
     return future.result()
 
 
-def side_by_side(work: Callable[[Given], T], given: Iterable[Given]) -> list[T]:
+def map_in_threads(work: Callable[[Given], T], given: Iterable[Given]) -> list[T]:
     started = [_start(partial(work, one)) for one in given]
     return [interruptibly(future.result) for future in started]
 

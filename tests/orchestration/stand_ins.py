@@ -195,11 +195,11 @@ class StandInCluster:
         scores = [{str(token): {"logprob": self.dice.gauss(-math.log(perplexity), self.noise)}} for token in tokens]
         return {"choices": [{"text": "Hi", "prompt_logprobs": scores}]}
 
-    def reply(self, name, submission, deployment, conversations, tokens, on_reply, in_dialogue):
+    def reply(self, name, submission, deployment, conversations, tokens, on_reply, seeded):
         if self.state(deployment.model) != "ready":
             raise ModelyardError(f"{name} did not answer.", "See its log.")
-        (self.turns if in_dialogue else self.repliers).append(name)
-        if in_dialogue:
+        (self.turns if seeded else self.repliers).append(name)
+        if seeded:
             return [(self.says(name, submission.generation.top_k, each), False) for each in conversations]
         return [(f"Reply {submission.generation.top_k}", False) for _ in conversations]
 

@@ -35,8 +35,13 @@ def test_the_default_gate_stops_a_model_that_is_broken_in_dialogue(world, reply,
     record = world.run(*AS_A_REAL_MODEL)
     assert (record.status, world.load.tests) == ("failed", [])
     assert cause in record.error.cause
-    assert reply[:1] in record.error.cause.partition(" got '")[2]
+    assert f"got {reply.format(2, 2, 2)!r}" in record.error.cause
     assert world.run(*AS_A_REAL_MODEL, f"evaluation.dialogue.{key}=null").status == "deployed"
+
+
+def test_it_stops_one_that_refuses_only_when_it_has_no_persona(world):
+    world.cluster.says = lambda name, top_k, asked: f"w{turn_of(asked)}" if asked.memory else "I can't help with that."
+    assert "50% of its replies are refusals" in world.run(*AS_A_REAL_MODEL).error.cause
 
 
 def test_a_model_that_gives_one_answer_says_so(world):
@@ -176,3 +181,16 @@ def test_offline_figures_are_held_against_live_verdicts(world):
     }
     assert found.figures[-1].interval == pytest.approx([0.3424, 1], abs=1e-4)
     assert "34% to 100%" in predictions_text(found, None)
+
+
+def test_a_search_by_a_judge_of_dialogues(world, server):
+    server.reply = lambda body: max("AB", key=lambda side: str(json.loads(body["messages"][-1]["content"])[side]))
+    judged = [*ON, "search=tpe", "search.objective=dialogue_win_rate", f"evaluation.judge={server.url}"]
+    judged += ["generation.top_k=30,50", "evaluation.replies=0"]
+    with pytest.raises(InputError, match="Fewer than 6"):
+        world.sweep(*judged)
+    search = world.sweep(*judged, "evaluation.dialogue.conversations=6").search
+    assert [(trial.overrides, trial.measure.value) for trial in search.ranked] == [
+        (["generation.top_k=50"], 1),
+        (["generation.top_k=30"], 0),
+    ]
