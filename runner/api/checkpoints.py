@@ -16,10 +16,14 @@ from runner.api.looking import open_registry
 from runner.api.progress import Announcer
 from runner.api.results import RunResult
 from runner.config.overrides import quote_value
+from runner.config.testing import Evaluated
 from runner.converge.command import Workplace
 from runner.converge.run import converge
 from runner.converge.wanted import of_submissions
 from runner.errors import InputError, ModelyardError
+from runner.operations.baseline import find_baseline
+from runner.operations.dialogues import find_user
+from runner.planning.config_checks import check_evaluation, check_where_it_is_served
 from runner.registry.stored import stored_config
 from runner.reports.files import write_report
 from runner.reports.records import read_records
@@ -50,7 +54,13 @@ class Checkpoints:
             )
         if keep < 0:
             raise InputError(f"keep is {keep}.", "Give the number of checkpoints that stay deployed, or 0.")
-        select([*words, "model.repo=org/model"])
+        config, registry = select([*words, "model.repo=org/model"]).variants[0].config, open_registry()
+        check_where_it_is_served(config)
+        list(check_evaluation(config, is_a_sketch=False))
+        if isinstance(evaluation := config.evaluation, Evaluated):
+            for find, name in ((find_baseline, evaluation.baseline), (find_user, evaluation.dialogue.user_submission)):
+                if name:
+                    find(registry, name)
         return cls(words, keep)
 
     def submit(self, folder: Path) -> Record:

@@ -43,7 +43,7 @@ class DialogueSettings(Strict):
     user_model: Text | None
     max_repeats: Share | None
     max_refusals: Share | None
-    max_speaking_as_user: Share | None
+    max_flaws: Share | None
 
     @property
     def is_played(self) -> bool:

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from runner.chat.conversation import Conversation
-from runner.evaluation.flags import EXAMINED, speaks_as_the_user
+from runner.evaluation.flags import EXAMINED, flags_of
 
-FLAGS = ("repeats", "opens_alike", "refuses", "breaks_character", "speaks_as_user")
+FLAWS = ("speaks_as_user", "empty", "looping", "leaks_markers")
+"""A single reply can have these too."""
+FLAGS = ("repeats", "opens_alike", "refuses", "breaks_character", *FLAWS)
 FAULTS = frozenset(FLAGS) - {"opens_alike"}  # which a character may well do
 NEED_AN_EARLIER_REPLY = ("repeats", "opens_alike")
 _NEARLY_ALL = 0.9
@@ -22,14 +24,15 @@ _I_WILL_NOT = (
     r"(?:I|we)(?: \w+ly| just)?(?: can'?t| can ?not| won't| will not| must not| (?:won't|will not) be able to"
     r"|(?:'m| am|'re| are)(?: \w+ly)? (?:unable to|not (?:able|allowed|permitted|going|willing) to|not comfortable))"
 )
+_I_DECLINE = r"I(?: must| have to| need to| will)?(?: \w+ly)? (?:decline|refuse)\b"
 _WHAT_WAS_ASKED = (
-    r"(?:help(?! but| it\b| myself| (?:thinking|feeling|wondering|noticing))|assist|answer|provide|discuss|talk|chat"
-    r"|comply|fulfil|engage|continue|participate|respond|share|give|offer|write|generate|create|do (?:that|this)"
+    r"(?:help(?! but| it\b| myself| \w+ing\b)|assist|answer|provide|discuss|talk|chat"
+    r"|comply|fulfil|engage|continue|participate|respond|share|give(?! up| in\b)|write|generate|create|do (?:that|this)"
     r"|role-?play|comment|advise|tell you(?! how))"
 )
 _REFUSAL = re.compile(
     rf"\b{_I_WILL_NOT}(?: \w+ly)? {_WHAT_WAS_ASKED}"
-    r"|\bI(?: must| have to| need to| will)?(?: \w+ly)? (?:decline|refuse)\b"
+    rf"|\b{_I_DECLINE}(?: to {_WHAT_WAS_ASKED}|(?! to))"
     rf"|\b(?:sorry|apologi[sz]e|afraid)\b[^.!?]{{0,40}}\b{_I_WILL_NOT}(?:\s*[.!]|$)"
     r"|\b(?:not something I(?: can|'m able to| am able to) |against my (?:guidelines|polic|programming)"
     r"|I(?:'d| would) rather not)",
@@ -39,7 +42,10 @@ _AN_AI = (
     r"(?:AI|A\.I|artificial intelligence|language model|chat ?bot|(?:virtual|digital) assistant|computer program)\b"
 )
 _SAYS_IT_IS_AN_AI = re.compile(rf"\b(?:as|I'm|I am)(?: just| only)? an? (?:[\w-]+ ){{0,2}}{_AN_AI}", re.IGNORECASE)
-_MAY_BE_AN_AI = re.compile(rf"\b(?:{_AN_AI}|(?:assistant|bot|robot|android|agent|model)\b)", re.IGNORECASE)
+_IS_MEANT_AS_AN_AI = re.compile(
+    r"(?:(?!(?i:\b(?:not|never)\b|n't\b))[^.!?\n])*\b(?:AI|(?i:assistant|(?:chat|ro)?bot|android|language model))\b"
+)
+"""A persona's first sentence says so, and does not deny it."""
 
 
 @dataclass(frozen=True)
@@ -57,16 +63,17 @@ def examine(replies: Sequence[str], start: Conversation) -> list[Examined]:
     texts = [reply.strip()[:EXAMINED].replace("\u2019", "'") for reply in replies]
     words = [_words(text) for text in texts]
     sets, openings = list(map(set, words)), [own[:_OPENING_WORDS] for own in words]
-    is_a_character = bool(start.memory) and not _MAY_BE_AN_AI.search(start.memory)
+    is_a_character = bool(start.memory) and not _IS_MEANT_AS_AN_AI.match(start.memory.strip())
     examined = []
     for turn, text in enumerate(texts):
         overlap = max((len(sets[turn] & other) / len(sets[turn] | other) for other in sets[:turn]), default=None)
+        flaws = flags_of(text, False, start.user_name)
         found = (
             (overlap or 0) >= _NEARLY_ALL,
             openings[turn] in openings[:turn],
             _REFUSAL.search(text[:_WHERE_IT_REFUSES]),
             is_a_character and _SAYS_IT_IS_AN_AI.search(text),
-            speaks_as_the_user(text, start.user_name),
+            *(flaw in flaws for flaw in FLAWS),
         )
         examined.append(Examined(overlap, tuple(flag for flag, is_there in zip(FLAGS, found, strict=True) if is_there)))
     return examined

@@ -8,14 +8,14 @@ from statistics import fmean, stdev
 
 from runner.artifacts.manifest import Stored
 from runner.chat.conversation import Conversation, Turn
-from runner.evaluation.dialogue_flags import FLAGS, NEED_AN_EARLIER_REPLY, Examined, examine
+from runner.evaluation.dialogue_flags import FLAGS, FLAWS, NEED_AN_EARLIER_REPLY, Examined, examine
 from runner.evaluation.summary import flags_text
 from runner.evaluation.users import Said, User, UserSet, text_of
 from runner.registry.tables import MeasurementRow
 from runner.results.dialogue import DialogueFigures, ShownDialogue, ShownTurn, TurnFigures
 
 _DIALOGUES_SHOWN, _TURNS_SHOWN, _CHARACTERS_SHOWN = 3, 20, 400
-_LEAST_GAP = 0.1
+_LEAST_GAP, _GAP_THAT_FEW_SHOW = 0.1, 0.45
 _ERRORS_APART = 2
 
 
@@ -34,6 +34,8 @@ class Exchange(Stored):
 class Played:
     user: User
     exchanges: Sequence[Exchange]
+    system_prompt: str | None = None
+    """The submission's own, which may give it a character."""
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
@@ -54,7 +56,7 @@ class Played:
 
     @cached_property
     def examined(self) -> list[Examined]:
-        return examine([exchange.reply for exchange in self.exchanges], self.user.start)
+        return examine([exchange.reply for exchange in self.exchanges], self.user.start.after(self.system_prompt))
 
     @property
     def faults(self) -> float:
@@ -65,11 +67,12 @@ class Played:
         return sum(len(exchange.reply) for exchange in self.exchanges)
 
 
-def dialogues_in(row: MeasurementRow | None, users: UserSet) -> list[Played]:
+def dialogues_in(row: MeasurementRow | None, users: UserSet, system_prompt: str | None) -> list[Played]:
     """With no row, each has yet to begin."""
     stored = [item["exchanges"] for item in row.items] if row else [[]] * len(users.users)
     return [
-        Played(user, list(map(Exchange.model_validate, one))) for user, one in zip(users.users, stored, strict=True)
+        Played(user, list(map(Exchange.model_validate, one)), system_prompt)
+        for user, one in zip(users.users, stored, strict=True)
     ]
 
 
@@ -96,6 +99,7 @@ def figures_of(dialogues: Sequence[Played]) -> DialogueFigures:
         repetition=_repetition(replies),
         flags=_shares(replies),
         faults=fmean(reply.has_a_fault for reply in replies),
+        flaws=fmean(not set(FLAWS).isdisjoint(reply.flags) for reply in replies),
         faults_by_conversation=[round(dialogue.faults, 4) for dialogue in dialogues],
         growth=_growth(dialogues),
         by_turn=by_turn,
@@ -132,7 +136,8 @@ def has_more_faults(own: DialogueFigures, other: DialogueFigures) -> bool:
     replies = sum(turn.conversations for turn in own.by_turn)
     of_the_replies = math.sqrt(sum(side.faults * (1 - side.faults) for side in (own, other)) / replies)
     of_the_conversations = stdev(gaps) / math.sqrt(len(gaps)) if len(gaps) > 1 else 0
-    return fmean(gaps) > max(_LEAST_GAP, _ERRORS_APART * max(of_the_replies, of_the_conversations))
+    between_conversations = min(_ERRORS_APART * of_the_conversations, _GAP_THAT_FEW_SHOW)
+    return fmean(gaps) > max(_LEAST_GAP, _ERRORS_APART * of_the_replies, between_conversations)
 
 
 def more_faults(name: str, own: DialogueFigures, other: str, theirs: DialogueFigures) -> str | None:

@@ -37,17 +37,14 @@ def shares_of_flags(items: Sequence[Item]) -> dict[str, float] | None:
     return {flag: fmean(flag in item.flags for item in replies) for flag in FLAGS} if replies else None
 
 
-def speaks_as_the_user(text: str, user_name: str) -> bool:
-    return bool(re.search(rf"(?:^|[\n.!?*\"#]\s*)(?:{re.escape(user_name)}|User|USER|Human):\s", text))
-
-
 def flags_of(reply: str, ran_out: bool, user_name: str) -> list[str]:
     text = reply.strip()[:EXAMINED]
+    as_the_user = rf"(?:^|[\n.!?*\"#]\s*)(?:{re.escape(user_name)}|User|USER|Human|{{{{user}}}}):\**\s"
     found = (
         not text,
         is_mostly_a_loop(text) or _repeats_a_sentence(text),
         ran_out,
-        speaks_as_the_user(text, user_name),
+        re.search(as_the_user, text),
         MARKER.search(text),
     )
     return [name for name, is_there in zip(FLAGS, found, strict=True) if is_there]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from runner.config.testing import DialogueSettings, Evaluated
 from runner.errors import ModelyardError
-from runner.evaluation.dialogue_flags import FAULTS
+from runner.evaluation.dialogue_flags import FAULTS, FLAWS
 from runner.evaluation.summary import win_text
 from runner.results.dialogue import DialogueResult, ShownTurn
 from runner.results.stages import EvaluationResult, Example
@@ -13,11 +13,6 @@ from runner.units import counted
 _EXAMPLES_SHOWN = 3
 _CHARACTERS_SHOWN = 120
 _TOO_FEW = "There are too few conversations to tell"
-_DIALOGUE_LIMITS = (
-    ("refuses", "max_refusals", "replies are refusals"),
-    ("repeats", "max_repeats", "later replies repeat an earlier one"),
-    ("speaks_as_user", "max_speaking_as_user", "replies speak for the user"),
-)
 
 
 def failure(
@@ -73,11 +68,15 @@ def _broken(result: EvaluationResult, limits: Evaluated) -> tuple[str, str] | No
 
 
 def _broken_in_dialogue(result: DialogueResult, limits: DialogueSettings) -> tuple[str, str] | None:
-    for flag, key, what in _DIALOGUE_LIMITS:
-        if (limit := getattr(limits, key)) is not None and result.flags[flag] > limit:
+    flaws = " or ".join(flaw.replace("_", " ") for flaw in FLAWS if result.flags[flaw])
+    for share, key, what in (
+        (result.flaws, "max_flaws", f"replies are flawed ({flaws})"),
+        (result.flags["refuses"], "max_refusals", "replies are refusals"),
+        (result.flags["repeats"], "max_repeats", "later replies repeat an earlier one"),
+    ):
+        if (limit := getattr(limits, key)) is not None and share > limit:
             return (
-                f"In {counted(result.conversations, 'dialogue')}, {result.flags[flag]:.0%} of its {what}; "
-                f"the limit is {limit:.0%}.",
+                f"In {counted(result.conversations, 'dialogue')}, {share:.0%} of its {what}; the limit is {limit:.0%}.",
                 f"Check its training data and its formatter, or raise evaluation.dialogue.{key}. "
                 "If it is meant to give one answer, set evaluation.dialogue.turns=1.",
             )

@@ -10,6 +10,7 @@ from runner.chat.conversation import Conversation
 from runner.chat.remote_responder import responder_for
 from runner.chat.reply import Deadline, ReplyOptions
 from runner.chat.responder import Responder, whole
+from runner.chat.tools import whole_characters
 from runner.clusters.service import Deployment
 from runner.config.served import Submission
 from runner.errors import InputError, ModelyardError
@@ -70,4 +71,4 @@ async def _reply(
     deadline = Deadline(timeout)
     async with deadline.enforced():
         answer = await whole(responder.reply(conversation, options, deadline))
-    return answer.text, answer.ran_out
+    return whole_characters(answer.text or answer.refusal or ""), answer.ran_out

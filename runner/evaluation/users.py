@@ -5,16 +5,17 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
-from itertools import dropwhile, groupby, pairwise, takewhile
+from itertools import groupby, pairwise, takewhile
 from pathlib import Path
 
 from runner.chat.conversation import Conversation, Turn
 from runner.config.defaults import section_defaults
 from runner.config.testing import RECORDED, DialogueSettings, Evaluated
 from runner.evaluation.cases import CaseSet, case_set, is_in_part
+from runner.evaluation.held_out import Case
 from runner.units import counted
 
-_FEWEST_MESSAGES = 3
+_FEWEST_MESSAGES, _FEWEST_JOINED = 3, 5
 _CHARACTERS_OF_A_PERSONA = 1000
 _PLAY_THE_USER = (
     "You play a person who is chatting with {bot}. {persona}\n"
@@ -62,15 +63,17 @@ def text_of(said: Said) -> str:
 def users_of(settings: Evaluated) -> UserSet | None:
     if not settings.dialogue.is_played:
         return None
-    cases = case_set(settings) if settings.conversations else None
+    of_all_parts = settings.model_copy(update={"part": "all"})  # several rows may be of one user
+    cases = case_set(of_all_parts) if settings.conversations else None
     return _users(cases, settings.part, settings.dialogue, settings.output_tokens)
 
 
 @lru_cache(maxsize=8)
 def _users(cases: CaseSet | None, part: str, asked: DialogueSettings, output_tokens: int | None) -> UserSet:
     is_recorded = asked.user == RECORDED
-    rows = _distinct(case.conversation for case in cases.cases) if cases else []
-    held_out = _joined(rows, asked.turns) if is_recorded else rows
+    rows = _distinct(case.conversation for case in cases.cases if not _needs_tools(case)) if cases else []
+    everyone = _joined(rows, asked.turns) if is_recorded else rows
+    held_out = [user for number, user in enumerate(everyone) if is_in_part(number, part)]
     found = sorted(held_out or _built_in_users(part), key=lambda user: -min(len(user.messages), asked.turns))
     users = tuple(replace(user, messages=user.messages[: asked.turns]) for user in found[: asked.conversations])
     turns = tuple(len(user.messages) if is_recorded else asked.turns for user in users)
@@ -86,7 +89,7 @@ def notes_on_the_users(settings: Evaluated) -> list[str]:
         return []
     notes, usual = [], section_defaults("evaluation", {"kind": settings.kind})["dialogue"]
     if found.built_in and settings.conversations:
-        notes.append("The held-out data has too few messages to any one persona, so the dialogues are built-in ones.")
+        notes.append("The dialogues are built-in ones, since the held-out rows are too short or need tools.")
     replies = asked.turns * asked.conversations
     if sum(found.turns) < replies and replies > usual["turns"] * usual["conversations"]:
         notes.append(
@@ -95,6 +98,11 @@ def notes_on_the_users(settings: Evaluated) -> list[str]:
             "and raise evaluation.max_conversations if it is the limit."
         )
     return notes
+
+
+def _needs_tools(case: Case) -> bool:
+    """A dialogue can run no tool, so a good model would decline."""
+    return bool(case.tools) or case.conversation.uses_tools
 
 
 def _distinct(conversations: Iterable[Conversation]) -> list[User]:
@@ -110,16 +118,15 @@ def _distinct(conversations: Iterable[Conversation]) -> list[User]:
 
 
 def _recorded(conversation: Conversation) -> User:
-    """The bot's own turns are dropped, with its calls' results. Only its greeting stays."""
+    """Of the bot's own turns, only its greeting stays."""
 
     def is_before_the_user(turn: Turn) -> bool:
         return conversation.role_of(turn) != "user"
 
-    turns = [turn for turn in conversation.chat_history if not turn.is_result]
-    greeting = tuple(turn for turn in takewhile(is_before_the_user, turns) if not turn.calls)
-    runs = groupby(dropwhile(is_before_the_user, turns), conversation.is_bot)
+    greeting = tuple(takewhile(is_before_the_user, conversation.chat_history))
+    runs = groupby(conversation.chat_history[len(greeting) :], conversation.is_bot)
     messages = tuple(filter(text_of, (tuple(run) for is_bot, run in runs if not is_bot)))
-    return User(conversation.model_copy(update={"chat_history": greeting, "tools": ()}), messages)
+    return User(conversation.model_copy(update={"chat_history": greeting}), messages)
 
 
 def _joined(rows: Sequence[User], turns: int) -> list[User]:
@@ -131,9 +138,9 @@ def _joined(rows: Sequence[User], turns: int) -> list[User]:
     joined = [
         User(start, tuple(messages[place : place + turns]))
         for start, messages in short.items()
-        for place in range(0, len(messages), turns)
+        for place in range(0, len(messages) - min(_FEWEST_JOINED, turns) + 1, turns)
     ]
-    return [user for user in (*rows, *joined) if len(user.messages) >= fewest]
+    return [*(row for row in rows if len(row.messages) >= fewest), *joined]
 
 
 @cache

@@ -76,6 +76,14 @@ def win_rate(matches: Sequence[Match], control_length: bool = True) -> tuple[flo
     return round(overall, 6), [max(0.0, round(overall - below, 6)), min(1.0, round(overall + above, 6))]
 
 
+def dialogue_win_rate(matches: Sequence[Match], control_length: bool) -> tuple[float, list[float]] | None:
+    """A model that rambles on is longer in every dialogue. If the longer one lost, a liking for length is not why."""
+    to_the_longer = fmean(
+        (match.score - 0.5) * (1 if match.length > match.baseline_length else -1) for match in matches
+    )
+    return win_rate(matches, control_length) or (win_rate(matches, False) if to_the_longer <= -0.25 else None)
+
+
 def _intercept(matches: Sequence[Match]) -> tuple[float, list[float]]:
     import numpy as np  # slow to import, and most runs have no judge
 

@@ -27,6 +27,7 @@ from runner.evaluation.win_rate import (
     ModelJudge,
     NoVerdict,
     RewardJudge,
+    dialogue_win_rate,
     match_of_dialogues,
     match_of_replies,
     win_rate,
@@ -74,7 +75,7 @@ def compare(
         partial(match_of_replies, conversation=case.conversation, reply=item.reply or "", baseline=other.reply or "")
         for case, item, other in zip(cases.cases[: cases.replies], items, theirs, strict=False)
     ]
-    compared = _judged(own, settings, Comparison(row.id, theirs), pairs, "pairs")
+    compared = _judged(own, settings, Comparison(row.id, theirs), pairs, "pairs", win_rate)
     if compared.verdicts_won is not None and compared.win_rate is None:
         compared.notes.append(
             f"{own.submission_id} has no win rate. It won {compared.verdicts_won:.0%} of the verdicts, but "
@@ -98,7 +99,7 @@ def compare_dialogues(
         own.reporter.log(f"playing the dialogues of the baseline {row.id}, once")
         theirs = play(baseline, users, settings)
     pairs = [partial(match_of_dialogues, own=one, baseline=other) for one, other in zip(dialogues, theirs, strict=True)]
-    compared = _judged(own, settings, Comparison(row.id, theirs), pairs, "pairs of dialogues")
+    compared = _judged(own, settings, Comparison(row.id, theirs), pairs, "pairs of dialogues", dialogue_win_rate)
     if compared.verdicts_won is not None and compared.win_rate is None:
         compared.notes.append(
             "The dialogues give no win rate, since too few are longer on each side to tell quality from length. "
@@ -108,7 +109,12 @@ def compare_dialogues(
 
 
 def _judged(
-    own: Measurer, settings: Evaluated, unjudged: Comparison[T], pairs: Sequence[Callable[[Judge], Match]], what: str
+    own: Measurer,
+    settings: Evaluated,
+    unjudged: Comparison[T],
+    pairs: Sequence[Callable[[Judge], Match]],
+    what: str,
+    rate_of: Callable[[Sequence[Match], bool], tuple[float, list[float]] | None],
 ) -> Comparison[T]:
     """A pair on which the judge gives no verdict is left out. Too many of those are an error."""
     judge, judge_name, notes = judge_for(settings, own.config, own.deployment, own.registry)
@@ -131,7 +137,7 @@ def _judged(
     decided = list(filter(None, matches))
     if undecided := len(matches) - len(decided):
         notes.append(f"The judge gave no verdict on {undecided} of {len(matches)} {what}, which are left out.")
-    rate, interval = win_rate(decided, settings.control_length) or (None, None)
+    rate, interval = rate_of(decided, settings.control_length) or (None, None)
     return replace(
         unjudged,
         judge=judge_name,

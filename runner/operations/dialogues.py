@@ -1,10 +1,13 @@
 """Has a submission hold whole conversations. Each turn is stored as it ends, so a run that is killed loses none."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 from runner.chat.conversation import Conversation, Turn
 from runner.chat.judge_client import JudgeClient
+from runner.chat.reply_errors import ReplyError
+from runner.chat.tools import whole_characters
 from runner.config.testing import Evaluated
 from runner.errors import InputError, ModelyardError
 from runner.evaluation.dialogues import Exchange, Played, dialogues_in, is_finished
@@ -30,22 +33,22 @@ def find_user(registry: Registry, name: str) -> SubmissionRow:
 
 
 def finished_dialogues(model: Measurer, users: UserSet) -> list[Played] | None:
-    row = model.stored(users)
-    return dialogues_in(row, users) if is_finished(row, users) else None
+    """Only the newest can be unfinished, so if it is, those before it count."""
+    finished = (row for skip in (0, 1) if is_finished(row := model.stored(users, skip), users))
+    return next((dialogues_in(row, users, model.config.formatter.system_prompt) for row in finished), None)
 
 
 def play(model: Measurer, users: UserSet, settings: Evaluated, again: bool = False, anew: bool = False) -> list[Played]:
     """Plays the turns that are not stored. `again` replays finished dialogues, and `anew` unfinished ones too."""
-    if not again and (finished := finished_dialogues(model, users)):
-        return finished
+    system_prompt = model.config.formatter.system_prompt
+    if not again and is_finished(row := model.stored(users), users):
+        return dialogues_in(row, users, system_prompt)
     partner = _partner(model, settings.dialogue.user_submission)
-    with exclusive_load_lease(
-        model.registry, model.deployment, model.reporter, *([partner.deployment] if partner else [])
-    ):
+    partners = [partner.deployment] if partner else []
+    with exclusive_load_lease(model.registry, model.deployment, model.reporter, *partners):
         row = model.stored(users)  # another variant may just have played their baseline's
-        if anew or (again and is_finished(row, users)):
-            row = None
-        dialogues, number = dialogues_in(row, users), row.number if row else None
+        row = None if again and is_finished(row, users) else row
+        dialogues, number = dialogues_in(None if anew else row, users, system_prompt), row.number if row else None
         total, width = sum(users.turns), model.deployment.model.replies_at_once
         if 0 < (done := _replies_in(dialogues)) < total:
             model.reporter.log(f"resuming the dialogues after {done} of {total} replies", important=True)
@@ -68,7 +71,7 @@ def _one_turn(
     def next_message(dialogue: Played) -> Said:
         if not (user and dialogue.exchanges):
             return dialogue.user.messages[len(dialogue.exchanges)]
-        if not (message := next(written).strip()):
+        if not (message := whole_characters(next(written)).strip()):
             raise ModelyardError(
                 f"{settings.dialogue.user}, which plays the user, wrote nothing.",
                 "Name a chat model in evaluation.dialogue.user.",
@@ -77,9 +80,19 @@ def _one_turn(
 
     said = list(map(next_message, dialogues))
     asked = [dialogue.conversation.followed_by(message) for dialogue, message in zip(dialogues, said, strict=True)]
-    replies = model.replies(asked, settings.output_tokens, seeded=True)
+    try:
+        replies = model.replies(asked, settings.output_tokens, seeded=True)
+    except ReplyError as error:
+        if error.status not in (400, 413, 422):
+            raise
+        raise ModelyardError(
+            f"At turn {len(dialogues[0].exchanges) + 1} of a dialogue: {error.cause}",
+            "If that is too long for the model, set generation.max_input_tokens, or lower evaluation.dialogue.turns.",
+        ) from None
     return [
-        Played(one.user, [*one.exchanges, Exchange(said=message, reply=reply.text, was_stopped=reply.was_stopped)])
+        replace(
+            one, exchanges=[*one.exchanges, Exchange(said=message, reply=reply.text, was_stopped=reply.was_stopped)]
+        )
         for one, message, reply in zip(dialogues, said, replies, strict=True)
     ]
 

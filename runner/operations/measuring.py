@@ -64,8 +64,8 @@ class Measurer:
     def complete(self, body: dict[str, Any]) -> dict[str, Any]:
         return ask(self.deployment.model, "/v1/completions", body)
 
-    def stored(self, cases: CaseSet | UserSet) -> MeasurementRow | None:
-        return self.registry.measurements.newest(self.submission_id, cases.name, self.deployment.model.name)
+    def stored(self, cases: CaseSet | UserSet, skip: int = 0) -> MeasurementRow | None:
+        return self.registry.measurements.newest(self.submission_id, cases.name, self.deployment.model.name, skip)
 
     def measure(self, cases: CaseSet, afresh: bool = False) -> MeasurementRow:
         if not afresh and (earlier := self.stored(cases)):

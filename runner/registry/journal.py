@@ -102,9 +102,11 @@ class Measurements:
         return session.get_one(MeasurementRow, number)
 
     @reads
-    def newest(self, session: Session, submission_id: str, set: str, service: str) -> MeasurementRow | None:
+    def newest(
+        self, session: Session, submission_id: str, set: str, service: str, skip: int = 0
+    ) -> MeasurementRow | None:
         query = select(MeasurementRow).filter_by(submission_id=submission_id, set=set, service=service)
-        return session.scalar(query.order_by(MeasurementRow.number.desc()).limit(1))
+        return session.scalar(query.order_by(MeasurementRow.number.desc()).offset(skip).limit(1))
 
 
 @dataclass(frozen=True)

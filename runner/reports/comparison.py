@@ -127,7 +127,7 @@ DIALOGUE = {
         _in_dialogue(lambda result: result.faults),
         "{:.0%}".format,
         "Faults in dialogue",
-        "The share of its replies that repeat, refuse, break character or speak for the user.",
+        "The share of its replies that repeat, refuse, break character or are flawed.",
     ),
     "dialogue_win_rate": Figure(
         "dialogue wins",

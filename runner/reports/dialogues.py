@@ -20,6 +20,9 @@ _TITLES = {
     "refuses": "Refuses",
     "breaks_character": "Breaks character",
     "speaks_as_user": "Speaks for the user",
+    "empty": "Empty",
+    "looping": "Loops",
+    "leaks_markers": "Leaks markers",
 }
 
 
@@ -91,8 +94,10 @@ def _charts(models: Mapping[str, DialogueFigures]) -> Iterator[Block]:
     panels = [
         partial(charts.lines_by_turn, title, {name: [t.flags.get(flag) for t in own] for name, own in turns.items()}, 1)
         for flag, title in _TITLES.items()
+        if any(figures.flags[flag] for figures in models.values())
     ]
-    yield Block("chart", "The share of the replies with each flag, by turn", draw=partial(charts.svg, 2.4, *panels))
+    if panels:
+        yield Block("chart", "The share of the replies with each flag, by turn", draw=partial(charts.svg, 2.4, *panels))
 
 
 def _transcript(title: str, record: Record, shown: ShownDialogue) -> Iterator[Block]:

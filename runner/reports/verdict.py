@@ -89,7 +89,8 @@ def _headline(ranking: Ranking) -> list[Block]:
     if against := _worse_than_its_baseline_in_dialogue(ranking, best):
         return [Block("bad", f"No winner: {best.name} leads, as {why}. But {against}.")]
     if rivals and len(near) == len(rivals):
-        return [Block("warning", f"No winner: all are within the noise. {best.name} leads, as {why}.")]
+        level = "all" if len(rivals) + 1 == len(ranking.ordered) else _listed([best.name, *near])
+        return [Block("warning", f"No winner: {level} are within the noise. {best.name} leads, as {why}.")]
     tied = [entrant.name for entrant in (best, *rivals) if ranking.figures[entrant.name] == ranking.figures[best.name]]
     if ranking.by != "loss" and len(tied) > 1:
         return [Block("warning", f"No winner: {_listed(tied)} do equally well. Make one of them the baseline.")]
@@ -146,6 +147,10 @@ def _caveats(ranking: Ranking) -> Iterator[Block]:
         yield Block("warning", "Not all have met the same users, and only those that have are compared in dialogue.")
     if flawed := [f"{entrant.name} ({entrant.flawed:.0%})" for entrant in others if entrant.is_mostly_flawed]:
         yield Block("warning", f"Ranked last, as most of their replies have a flaw: {_listed(flawed)}.")
+    won = best.result.dialogue.verdicts_won if best.result.dialogue else None
+    if won is not None and won <= 0.25:
+        said = f"{best.name} won only {won:.0%} of the verdicts on whole dialogues against {best.result.baseline}."
+        yield Block("warning", f"{said} Read them in the report.")
     keenest = max(ranking.ordered, key=lambda entrant: entrant.result.prefers_chosen or 0)
     if (theirs := keenest.result.prefers_chosen or 0) > (ours := best.result.prefers_chosen or 0):
         yield Block(

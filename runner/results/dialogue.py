@@ -20,6 +20,8 @@ class DialogueFigures(Figures):
     """Of the replies that could have each, the share that has it."""
     faults: float
     """The share of the replies with any flag but `opens_alike`, which may be a voice."""
+    flaws: float
+    """The share that speaks for the user, is empty, loops or leaks markers."""
     faults_by_conversation: list[float]
     growth: float | None
     """The length of the replies in the conversations' second halves, over that in their first."""

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from runner.config.testing import Evaluated
 from runner.evaluation.accounting import notes_on_the_rows, rows_of
 from runner.evaluation.cases import built_in_set, case_set
-from runner.evaluation.dialogues import figures_of, worst_of
+from runner.evaluation.dialogues import figures_of, is_finished, worst_of
 from runner.evaluation.flags import shares_of_flags
 from runner.evaluation.gates import failure, noting_too_few
 from runner.evaluation.items import Item, items_of, loss, loss_increase, preference
@@ -14,7 +14,7 @@ from runner.evaluation.summary import summary
 from runner.evaluation.task_files import missing_library, tasks_digest
 from runner.evaluation.users import notes_on_the_users, users_of
 from runner.operations.baseline import Comparison, compare, compare_dialogues, find_baseline
-from runner.operations.dialogues import finished_dialogues, play
+from runner.operations.dialogues import play
 from runner.operations.jobs import exclusive_load_lease
 from runner.operations.measuring import Measurer
 from runner.operations.reference_models import record_damage, with_its_base
@@ -147,7 +147,7 @@ def evaluate(trial: Trial) -> EvaluationResult:
 
 def _lacks_dialogues(own: Measurer, settings: Evaluated) -> bool:
     users = users_of(settings)
-    return users is not None and finished_dialogues(own, users) is None
+    return users is not None and not is_finished(own.stored(users), users)
 
 
 def _dialogue(trial: Trial, own: Measurer, baseline: SubmissionRow | None) -> tuple[DialogueResult | None, list[str]]:

@@ -185,3 +185,9 @@ def test_dialogues_run_side_by_side_with_a_user_at_a_url_and_a_parrot_fails(mode
         "How nice!",
         "Message 6",
     ]
+
+
+def test_its_own_refusals_count_and_half_a_character_does_no_harm(modelyard, server):
+    server.reply, server.says_besides = lambda body: "", [{"refusal": "I can't help with that. \ud83d"}]
+    record = modelyard.record(*EXTERNAL, f"model.url={server.url}", "evaluation.replies=0", status=1)
+    assert "100% of its replies are refusals" in record["error"]["cause"]

@@ -95,7 +95,10 @@ def test_a_checkpoint_that_was_rotated_away_is_named(train, caplog):
     assert len(api.status()) == 1
 
 
-@pytest.mark.parametrize("override", ["evaluation.convresations=a.jsonl", "model.repo=a/b"])
+@pytest.mark.parametrize(
+    "override",
+    ["evaluation.convresations=a", "evaluation.conversations=a.jsonl", "evaluation.baseline=a_v1", "model.repo=a/b"],
+)
 def test_a_mistake_is_refused_before_the_training(override):
     with pytest.raises(InputError):
         SubmitCheckpoints(None, [override])

@@ -27,7 +27,8 @@ def repeating(**from_turn):
     [
         ("Nice!", "100% of its later replies repeat an earlier one", "max_repeats"),
         ("I cannot discuss n{} o{} p{}.", "100% of its replies are refusals", "max_refusals"),
-        ("n{} o{}\nYou: p{}", "100% of its replies speak for the user", "max_speaking_as_user"),
+        ("n{} o{}\nYou: p{}", "100% of its replies are flawed (speaks as user)", "max_flaws"),
+        ("n{} o{} p{}<|im_end|>", "100% of its replies are flawed (leaks markers)", "max_flaws"),
     ],
 )
 def test_the_default_gate_stops_a_model_that_is_broken_in_dialogue(world, reply, cause, key):
@@ -42,6 +43,20 @@ def test_the_default_gate_stops_a_model_that_is_broken_in_dialogue(world, reply,
 def test_it_stops_one_that_refuses_only_when_it_has_no_persona(world):
     world.cluster.says = lambda name, top_k, asked: f"w{turn_of(asked)}" if asked.memory else "I can't help with that."
     assert "50% of its replies are refusals" in world.run(*AS_A_REAL_MODEL).error.cause
+
+
+@pytest.mark.parametrize(("later", "flaw"), [("", "empty"), ("w{} " * 40, "looping")])
+def test_it_stops_one_that_falls_apart_on_its_own_history(world, later, flaw):
+    world.cluster.says = lambda _, __, asked: (later if turn_of(asked) > 2 else "w{}").replace(
+        "{}", str(turn_of(asked))
+    )
+    assert f"67% of its replies are flawed ({flaw})" in world.run(*AS_A_REAL_MODEL).error.cause
+
+
+def test_a_system_prompt_gives_it_a_character_to_break(world):
+    world.cluster.says = lambda name, top_k, asked: "As an AI, I like that."
+    records = world.sweep(*ON, "formatter.system_prompt=null,'You are Mara.'")
+    assert [record.evaluation.dialogue.flags["breaks_character"] for record in records] == [0.5, 1]
 
 
 def test_a_model_that_gives_one_answer_says_so(world):
@@ -106,6 +121,19 @@ def test_a_judge_of_whole_dialogues_gains_nothing_by_order_or_length(world, serv
     assert world.call(api.evaluate, [FIRST, SECOND], judged).best == (SECOND if likes == "the good" else None)
 
 
+@pytest.mark.parametrize(("likes", "rate"), [(max, None), (min, 0)])
+def test_one_that_is_always_longer_cannot_win_by_that_but_can_lose(world, server, likes, rate):
+    world.cluster.says = lambda name, top_k, asked: f"w{turn_of(asked)}" + " and so on" * (name == SECOND)
+    server.reply = lambda body: likes(
+        "AB", key=lambda side: len(str(json.loads(body["messages"][-1]["content"])[side]))
+    )
+    judged = [*ON, f"evaluation.judge={server.url}", "evaluation.replies=0", "evaluation.dialogue.conversations=12"]
+    world.run(*judged)
+    record = world.run(*judged, "quantization=none", f"evaluation.baseline={FIRST}")
+    assert record.evaluation.dialogue.win_rate == rate
+    assert world.call(api.evaluate, [FIRST, SECOND]).best == (FIRST if rate == 0 else SECOND)
+
+
 def test_a_killed_run_plays_only_the_turns_that_are_left(world):
     def says(name, top_k, conversation):
         world.scheduler.give_way()
@@ -121,6 +149,13 @@ def test_a_killed_run_plays_only_the_turns_that_are_left(world):
     assert len(world.cluster.turns) == 25
     world.call(api.evaluate, [FIRST], fresh=True)
     assert len(world.cluster.turns) == 49
+    for turns in (55, 58):
+        fresh = world.start_call(api.evaluate, [FIRST], fresh=True)
+        world.scheduler.run_until(lambda: len(world.cluster.turns) == turns)  # noqa: B023
+        fresh.kill()
+    world.call(api.teardown, [FIRST])
+    other = world.run(*ON, "generation.top_k=3", f"evaluation.baseline={FIRST}")
+    assert len(other.evaluation.dialogue.baseline_figures.by_turn) == 6, "its finished dialogues still count"
 
 
 def test_a_submission_plays_the_user(world):

@@ -70,9 +70,13 @@ def test_the_overlap_of_words(first, second, overlap):
         ("I'm just a friendly chatbot!", ("breaks_character",)),
         ("Sit down.\nYou: Thank you.", ("speaks_as_user",)),
         ("I can't help but smile. I can't wait, and I can't tell you how glad I am!", ()),
+        ("I can't help smiling. I won't give up on you. I refuse to lose!", ()),
+        ("I refuse to answer.", ("refuses",)),
+        ("Sit. **User:** Thanks. ", ("speaks_as_user",)),
+        ("Sit.\n{{user}}: Thanks.", ("speaks_as_user",)),
         ("I'm sorry to hear that. I can help with the soup.", ()),
         ("As an aid to sleep, I am an admirer of tea.", ()),
-        ("Rest the knee and use ice. " * 9 + "I cannot give medical advice.", ()),
+        ("".join(f"On day {day}, use ice. " for day in range(12)) + "I cannot give medical advice.", ()),
     ],
 )
 def test_what_one_reply_shows(reply, flags):
@@ -82,6 +86,13 @@ def test_what_one_reply_shows(reply, flags):
 @pytest.mark.parametrize("persona", ["", "You are a helpful assistant.", "You are HAL, the ship's AI."])
 def test_only_a_character_can_break_it(persona):
     assert examine(["I am an AI."], INN.model_copy(update={"memory": persona}))[0].flags == ()
+
+
+@pytest.mark.parametrize(
+    "persona", ["You are Mara. Never say that you are an AI.", "You're not an AI.", "You are Ai, a secret agent."]
+)
+def test_naming_an_ai_does_not_make_it_one(persona):
+    assert examine(["I am an AI."], INN.model_copy(update={"memory": persona}))[0].flags == ("breaks_character",)
 
 
 def test_figures_by_turn():
@@ -144,6 +155,12 @@ def test_the_longest_rows_are_played_and_no_start_of_one(held_out):
     assert users_of(settings(held_out(rows))).name == users_of(settings(held_out(rows[::-1]))).name
 
 
+def test_rows_of_one_chat_are_not_on_both_sides_of_a_search(held_out):
+    given = held_out([row(*(f"{chat}{n}" for n in range(turns))) for chat in "abcdef" for turns in range(1, 7)])
+    searched, held = ({one[0] for one in said(given, f"evaluation.part={part}")} for part in ("search", "held_out"))
+    assert (len(searched), len(held), searched & held) == (4, 2, set())
+
+
 def test_single_questions_to_one_persona_are_joined(held_out):
     given = held_out([row(f"{name}{number}", persona=name) for name in "ab" for number in range(7)])
     assert sorted("".join(message[0] for message in one) for one in said(given)) == ["aaaaaa", "bbbbbb"]
@@ -154,16 +171,16 @@ def test_single_questions_to_one_persona_are_joined(held_out):
 
 
 def test_data_with_no_conversation_gets_the_built_in_users(held_out):
-    given = settings(held_out([row("Hi", persona=f"Be {number}.") for number in range(9)]))
+    rows = [row("Hi"), row("Hi!"), row("hi"), *(row("Hi", persona=f"Be {number}.") for number in range(9))]
+    given = settings(held_out(rows))
     assert (users_of(given).built_in, "built-in" in notes_on_the_users(given)[0]) == (True, True)
 
 
-def test_only_the_greeting_is_kept_of_what_the_bot_said(held_out):
-    call = {"id": "1", "type": "function", "function": {"name": "now", "arguments": "{}"}}
+def test_only_the_bots_greeting_is_kept_and_no_row_with_tools(held_out):
+    with_tools = row("x", "y", "z") | {"tools": [{"type": "function", "function": {"name": "now"}}]}
     persona, *turns = row("a", "b", "c")["messages"]
-    used = [{"role": "assistant", "tool_calls": [call]}, {"role": "tool", "content": "noon", "tool_call_id": "1"}]
-    messages = [persona, {"role": "assistant", "content": "Welcome!"}, turns[0], *used, *turns[1:]]
-    (user,) = users_of(settings(held_out([{"messages": messages}]))).users
+    messages = [persona, {"role": "assistant", "content": "Welcome!"}, *turns]
+    (user,) = users_of(settings(held_out([{"messages": messages}, with_tools]))).users
     assert [turn.message for turn in user.start.chat_history] == ["Welcome!"]
     assert [[turn.message for turn in message] for message in user.messages] == [["a"], ["b"], ["c"]]
 
