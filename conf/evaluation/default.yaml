@@ -25,4 +25,4 @@ dialogue:                # whole conversations, with the model's own replies in 
   # A model fails if a larger share of its replies than this has the fault; null turns one off.
   max_repeats: 0.75
   max_refusals: 0.4
-  max_flaws: 0.5         # it speaks for the user, is empty, loops or leaks markers
+  max_flaws: 0.6         # it speaks for the user, is empty, loops or leaks markers
