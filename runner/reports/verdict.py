@@ -88,9 +88,8 @@ def _headline(ranking: Ranking) -> list[Block]:
         return [Block("bad", f"All are worse than the baseline. {best.name} comes nearest, as {why}.")]
     if against := _worse_than_its_baseline_in_dialogue(ranking, best):
         return [Block("bad", f"No winner: {best.name} leads, as {why}. But {against}.")]
-    if rivals and len(near) == len(rivals):
-        level = "all" if len(rivals) + 1 == len(ranking.ordered) else _listed([best.name, *near])
-        return [Block("warning", f"No winner: {level} are within the noise. {best.name} leads, as {why}.")]
+    if near and len(near) == sum(not entrant.is_mostly_flawed for entrant in ranking.ordered[1:]):
+        return [Block("warning", f"No winner: all are within the noise. {best.name} leads, as {why}.")]
     tied = [entrant.name for entrant in (best, *rivals) if ranking.figures[entrant.name] == ranking.figures[best.name]]
     if ranking.by != "loss" and len(tied) > 1:
         return [Block("warning", f"No winner: {_listed(tied)} do equally well. Make one of them the baseline.")]

@@ -70,6 +70,7 @@ def test_the_tutorial_puts_the_best_checkpoint_behind_the_alias_and_ends_with_a_
     best = min(losses, key=losses.get)
     assert f"Best: {best}," in printed_by("modelyard submission=pirate")
     assert f"Best: {best}," in page
+    assert "Clearly worse in dialogue: pirate-checkpoint-6_v1" in printed_by("modelyard submission=pirate")
     for name, loss in losses.items():
         (shown,) = re.findall(rf"^{name} .* deployed +([\d.]+)", page, re.MULTILINE)
         assert loss == pytest.approx(float(shown), rel=0.1), name

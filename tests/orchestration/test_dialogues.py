@@ -88,6 +88,13 @@ def test_a_lower_loss_does_not_win_against_clearly_better_dialogues(world):
     assert of_two.verdict[0].startswith(f"Best: {SECOND}, as the others do clearly worse in dialogue")
 
 
+def test_two_that_are_level_have_still_beaten_a_third(world):
+    world.cluster.says = repeating(v1=3)
+    best, noise, worse, *_ = world.sweep(*ON, "generation.top_k=1,2,3").verdict
+    assert best.startswith(f"Best: {SECOND}")
+    assert (noise, worse) == ("Within the noise of it: tiny-chat_v3.", f"Clearly worse in dialogue: {FIRST}.")
+
+
 def test_a_few_faults_leave_it_to_the_loss(world):
     world.cluster.says = lambda name, top_k, asked: repeating(v1=3 if asked.bot_name == "Mara" else 9)(name, 0, asked)
     assert world.sweep(*ON, "quantization=none,fp8").best == FIRST
