@@ -55,13 +55,13 @@ def test_a_reply_that_runs_out_says_so_and_is_counted(chat):
     assert (answer["usage"]["prompt_tokens"], answer["usage"]["completion_tokens"]) == (30, 12)
 
 
-def test_vllm_tells_how_much_of_an_input_it_had_cached(chat, request):
+def test_it_tells_how_much_of_an_input_it_had_cached(chat):
     def cached(tokens):
         usage = post(chat, "/v1/completions", {"prompt": tokens, "max_tokens": 1})["usage"]
         return (usage.get("prompt_tokens_details") or {}).get("cached_tokens", 0)
 
     first, second = cached(list(range(200, 400))), cached(list(range(200, 420)))
-    assert (first, second >= 128) == (0, request.node.callspec.params["chat"] == "vllm")
+    assert (first, second >= 128) == (0, True)
 
 
 def test_seeded_inputs_that_overfill_a_batch_are_all_answered(chat):
