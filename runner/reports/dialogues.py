@@ -8,7 +8,6 @@ from runner.evaluation.summary import flags_text, win_text
 from runner.reports import charts
 from runner.reports.document import Block
 from runner.reports.quality import flagged
-from runner.reports.verdict import Measured, ranking_of
 from runner.results.dialogue import DialogueFigures, DialogueResult, ShownDialogue
 from runner.results.record import Record
 from runner.units import counted
@@ -44,12 +43,9 @@ def of_one(record: Record) -> Iterator[Block]:
         yield from _transcript("Its next worst dialogue" if number else "Its worst dialogue", record, shown)
 
 
-def compared(records: Sequence[Record], measured: Measured) -> Iterator[Block]:
-    """One that has failed a gate is shown too, after those that are ranked."""
-    ranking = ranking_of(records, measured)
-    order = {entrant.name: place for place, entrant in enumerate(ranking.ordered if ranking else ())}
+def compared(records: Sequence[Record]) -> Iterator[Block]:
+    """The best record is first. One that has failed a gate is shown too."""
     played = [(one, one.evaluation.dialogue) for one in records if one.evaluation and one.evaluation.dialogue]
-    played.sort(key=lambda pair: order.get(pair[0].submission_id, len(order)))
     alike = [(record, result) for record, result in played if result.set == played[0][1].set]
     if not alike:
         return

@@ -92,11 +92,14 @@ def side_by_side(subjects: Sequence[Subject]) -> Document:
     records = [subject.record for subject in subjects]
     configs = [subject.config for subject in subjects]
     measured = measured_of(subjects)
+    verdict = verdict_on(records, measured)
+    places = {name: place for place, name in enumerate(verdict.ranked)}
+    best_first = sorted(records, key=lambda record: places.get(record.submission_id, len(places)))
     blocks = [
-        *verdict_on(records, measured).blocks,
+        *verdict.blocks,
         Block("table", rows=comparison(records, configs, for_people=True)),
-        *quality.compared(records, measured),
-        *dialogues.compared(records, measured),
+        *quality.compared(best_first, measured),
+        *dialogues.compared(best_first),
     ]
     if timed:
         blocks.append(Block("heading", "Latency"))

@@ -13,7 +13,7 @@ from runner.evaluation.items import Item
 from runner.evaluation.summary import flags_text, win_text
 from runner.reports import charts
 from runner.reports.document import Block
-from runner.reports.verdict import Measured, ranking_of
+from runner.reports.verdict import Measured
 from runner.results.record import Record
 
 _MOST_COLUMNS = 6
@@ -22,13 +22,10 @@ _CHARACTERS_COMPARED = 400
 
 
 def compared(records: Sequence[Record], measured: Measured) -> Iterator[Block]:
-    """Yields loss against the training step, and the same prompts with each variant's reply."""
-    ranking = ranking_of(records, measured)
-    order = {entrant.name: place for place, entrant in enumerate(ranking.ordered if ranking else ())}
+    """Yields loss against the training step, and each variant's reply to the same prompts. The best comes first."""
     evaluated = [
         (record, record.evaluation) for record in records if record.evaluation and record.submission_id in measured
     ]
-    evaluated.sort(key=lambda pair: order.get(pair[0].submission_id, len(order)))
     alike = [record for record, result in evaluated if result.set == evaluated[0][1].set]
     if curves := _curves(alike):
         yield Block(

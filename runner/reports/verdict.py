@@ -21,7 +21,6 @@ _BETTER = {"win_rate": ("a higher win rate", -1), "loss": ("a lower loss", 1), "
 class Verdict:
     best: str | None
     blocks: list[Block]
-
     ranked: list[str]
     """The ids of those that could be ranked, the best first."""
 
@@ -45,7 +44,7 @@ def read_verdict(registry: Registry, records: Sequence[Record]) -> Verdict:
 
 
 def verdict_on(records: Sequence[Record], measured: Measured) -> Verdict:
-    ranking = ranking_of(records, measured)
+    ranking = _ranking_of(records, measured)
     blocks = [*_headline(ranking), *_caveats(ranking)] if ranking else []
     best = ranking.ordered[0].name if ranking and blocks[0].kind == "good" else None
     ranked = [entrant.name for entrant in ranking.ordered] if ranking else []
@@ -65,7 +64,7 @@ def verdict_on(records: Sequence[Record], measured: Measured) -> Verdict:
     return Verdict(best, [*blocks, *(Block("warning", note) for note in notes)], ranked)
 
 
-def ranking_of(records: Sequence[Record], measured: Measured) -> Ranking | None:
+def _ranking_of(records: Sequence[Record], measured: Measured) -> Ranking | None:
     return rank(
         [
             Entrant(record.submission_id, record.evaluation, measured[record.submission_id])
