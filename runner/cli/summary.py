@@ -113,7 +113,7 @@ def _stages(record: Record) -> Rows:
         is_timed = stage.seconds is not None and stage.status != "skipped"
         text = stage.status + (f" after {stage.seconds:.1f} s" if is_timed else "")
         text += f" ({stage.name})" if title != stage.name and stage.status not in ("succeeded", "skipped") else ""
-        yield title, text + (f": {stage.reason}" if stage.reason else "")
+        yield title, text + (f": {stage.reason}" if stage.reason else "") + (f"\n{stage.fix}" if stage.fix else "")
 
 
 def _gates(record: Record) -> Rows:
@@ -178,7 +178,7 @@ def _settings(config: Mapping[str, Any]) -> Rows:
 
 def _history(record: Record) -> Rows:
     events = [(change.time, f"{change.status}, due to {change.reason}") for change in record.status_history]
-    events += [(taken.time, f"the manager: {taken.action}, due to {taken.reason}") for taken in record.actions or ()]
+    events += [(taken.time, f"{taken.action}, due to {taken.reason}") for taken in record.actions or ()]
     events.sort(key=lambda event: event[0])
     if len(events) > _MOST_EVENTS:
         yield "Earlier", f"{len(events) - _MOST_EVENTS} more, which --json lists"

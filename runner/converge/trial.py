@@ -32,11 +32,11 @@ def run_trial(context: Context, row: SubmissionRow, reuses: Collection[str]) -> 
     error: ModelyardError | KeyboardInterrupt | None = None
     with context.held:
         try:
-            display.stages(list(dict.fromkeys(stage.name for stage in STAGES)))
+            applying = list(dict.fromkeys(stage.name for stage in STAGES if not stage.reason_to_skip(context)))
+            display.stages(applying)
             for name, stages in groupby(STAGES, lambda stage: stage.name):
-                _run_under_one_name(
-                    context, name, [partial(_run_stage, context, stage, reuses, verdicts) for stage in stages]
-                )
+                runs = [partial(_run_stage, context, stage, reuses, verdicts) for stage in stages]
+                _run_under_one_name(context, name, runs, is_shown=name in applying)
             for stage in result_stages(context):  # a baseline may have come in since the stage was judged
                 _judge(context, stage, verdicts)
             ending = _accept(context, row, list(verdicts.values()))
@@ -75,26 +75,29 @@ def failure_reason(error: BaseException) -> str:
     return f"an error: {first_line(error).removesuffix(' Its last lines:')}"
 
 
-def _run_under_one_name(context: Context, name: str, stages: Iterable[Callable[[], Done]]) -> None:
+def _run_under_one_name(context: Context, name: str, stages: Iterable[Callable[[], Done]], is_shown: bool) -> None:
+    """One that is not shown is still in the record and in the log."""
     journal, reporter = context.registry.journal, context.reporter
     number, started = journal.start_stage(context.submission_id, name), monotonic()
 
-    def end(status: StageStatus, summary: str) -> None:
+    def end(status: StageStatus, summary: str, fix: str | None = None) -> None:
         seconds = monotonic() - started
-        journal.end_stage(number, status, seconds, None if status == "succeeded" else summary)
-        reporter.store(stage_line(name, status, seconds, summary))
-        reporter.display.stage_ended(name, status, seconds, summary)
+        journal.end_stage(number, status, seconds, None if status == "succeeded" else summary, fix)
+        reporter.store(stage_line(name, status, seconds, summary) + (f"\n{fix}" if fix else ""))
+        if is_shown:
+            reporter.display.stage_ended(name, status, seconds, summary)
 
     try:
         reporter.store(f"{name} started")
-        reporter.display.stage_started(name)
+        if is_shown:
+            reporter.display.stage_started(name)
         endings = [run() for run in stages]
     except KeyboardInterrupt:
         end("interrupted", "")
         raise
     except Exception as raised:
         error = as_known_error(raised)
-        end("failed", error.cause)
+        end("failed", error.cause, error.fix)
         raise error from error.__cause__
     end("skipped" if all(done.skipped for done in endings) else "succeeded", endings[0].summary)
 

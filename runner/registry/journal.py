@@ -48,9 +48,11 @@ class Journal:
         return row.number
 
     @writes
-    def end_stage(self, session: Session, number: int, status: str, seconds: float, reason: str | None) -> None:
+    def end_stage(
+        self, session: Session, number: int, status: str, seconds: float, reason: str | None, fix: str | None = None
+    ) -> None:
         stage = update(StageRow).where(StageRow.number == number)
-        session.execute(stage.values(status=status, seconds=seconds, reason=reason))
+        session.execute(stage.values(status=status, seconds=seconds, reason=reason, fix=fix))
 
     @writes
     def add_round(self, session: Session, submission_id: str, samples: list[Json]) -> int:

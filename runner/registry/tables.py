@@ -107,6 +107,7 @@ class StageRow(_OfSubmission):
     started: Mapped[datetime]
     seconds: Mapped[float | None]
     reason: Mapped[str | None]
+    fix: Mapped[str | None]
 
 
 class LogRow(_OfSubmission):

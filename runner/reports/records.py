@@ -40,7 +40,7 @@ def read_records(
             for change in changes[row.id]
         ]
         fields["stages"] = [
-            StageRun(name=stage.name, status=stage.status, seconds=stage.seconds, reason=stage.reason)
+            StageRun(name=stage.name, status=stage.status, seconds=stage.seconds, reason=stage.reason, fix=stage.fix)
             for stage in stages[row.id]
         ]
         if in_full:

@@ -33,6 +33,7 @@ class StageRun(Figures):
     status: str
     seconds: float | None
     reason: str | None
+    fix: str | None = None
 
 
 class StoredRound(Figures):

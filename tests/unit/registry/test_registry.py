@@ -71,6 +71,7 @@ def test_a_member_that_was_pulled_under_an_earlier_release_stays_out(registry, s
             "sessions.role",
             "battle_texts.size",
             "aliases.steering",
+            "stages.fix",
         ):
             session.execute(text(f"ALTER TABLE {added.replace('.', ' DROP COLUMN ')}"))
         session.execute(text("UPDATE alembic_version SET version_num = '0013'"))
