@@ -48,8 +48,10 @@ def run(folder: Path) -> Iterator[Target]:
                 "the overview": "/",
                 "the leaderboard's page": "/ui/leaderboard",
                 "the list of submissions": "/ui/submissions",
+                "a submission's page": f"/ui/submissions/{names[-1]}",
+                "a comparison of two": f"/ui/compare?id={names[-1]}&id={names[-2]}",
             }
-            for label, path in (pages | {"a submission's page": f"/ui/submissions/{names[-1]}"}).items():
+            for label, path in pages.items():
                 started = time.perf_counter()
                 client.get(url + path).raise_for_status()
                 seconds[-1][label] = time.perf_counter() - started

@@ -5,6 +5,7 @@ trainer.add_callback(SubmitCheckpoints(trainer, ["evaluation.conversations=held-
 
 import logging
 import queue
+import shutil
 import threading
 from collections.abc import Iterable
 from pathlib import Path
@@ -62,7 +63,9 @@ class SubmitCheckpoints(TrainerCallback):  # type: ignore[misc]
             self._log_figures(state)
             if result := self.result:
                 configs = [config.model_dump(mode="json") for config in result.configs]
-                table = plain_table(comparison(result, configs, for_people=True))
+                table = plain_table(
+                    comparison(result, configs, for_people=True), shutil.get_terminal_size((0, 0)).columns
+                )
                 print("", *result.verdict, table, f"Report: {result.report}", sep="\n", flush=True)
 
     def _log_figures(self, state: Any) -> None:

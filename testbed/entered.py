@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from runner.clusters.service import Deployment, Service
+from runner.config.cluster import ClusterConfig
 from runner.config.compose import Composer
 from runner.config.folders import Folders
 from runner.registry.holds import service_row
@@ -29,21 +30,26 @@ def enter(
     submission = _composer.compose(
         [f"model.repo=org/{name}", "reward=likelihood", "safety=none", *where, *overrides]
     ).config
+    found, _ = registry.submissions.claim(
+        name, submission, True, source_digest="", architecture="LlamaForCausalLM", parameters=10**9
+    )
+    facts = {"name": service or name, "gpus": int(bool(url)), "has_a_key": has_a_key} | of_the_service
+    deployment = hold_a_service(registry, found, submission.cluster, tokenizer, **facts)
+    registry.submissions.set_status(found, "deployed", "a test", deployment=deployment)
+    return found
+
+
+def hold_a_service(
+    registry: Registry, holder: str, cluster: ClusterConfig, tokenizer: Path, **facts: Any
+) -> Deployment:
     served = Service(
-        name=service or name,
         registry_id=registry.id,
-        cluster=submission.cluster,
-        gpus=int(bool(url)),
+        cluster=cluster,
         task="generate",
         artifact=Location(uri=f"{tokenizer}/"),
         max_model_len=2048,
         trust_remote_code=False,
-        has_a_key=has_a_key,
-        **of_the_service,
+        **facts,
     )
-    found, _ = registry.submissions.claim(
-        name, submission, True, source_digest="", architecture="LlamaForCausalLM", parameters=10**9
-    )
-    registry.holds.take(found, service_row(served))
-    registry.submissions.set_status(found, "deployed", "a test", deployment=Deployment(model=served, reward=None))
-    return found
+    registry.holds.take(holder, service_row(served))
+    return Deployment(model=served, reward=None)

@@ -32,6 +32,8 @@ class Slots:
     """Service times run evenly from `seconds` to this much more, in a fixed order."""
     slots: int = 10_000
     reply: Callable[[dict[str, Any]], str] = field(default=_greeting)
+    writes_candidates: bool = False
+    """It then honours `n`, with made-up log-probabilities."""
     stall: tuple[int, float] | None = None
     """From this request on, everything waits for so many seconds."""
     status: int = 200
@@ -72,6 +74,10 @@ class Slots:
         finally:
             self.open -= 1
 
+    def _candidate(self, body: dict[str, Any], index: int) -> dict[str, Any]:
+        logprobs = {"text_offset": [0], "token_logprobs": [-0.5 - (len(self.bodies) + index) * 0.618034 % 1]}
+        return {"index": index, "text": self.reply(body), "finish_reason": "stop", "logprobs": logprobs}
+
     async def _answer(self, request: web.Request, body: dict[str, Any], wait: float) -> web.StreamResponse:
         def choice(text: str, part: str) -> dict[str, Any]:
             return {
@@ -88,6 +94,15 @@ class Slots:
         if self.status != 200:
             error = {"message": f"refused {self.keys}", **self.refusal}
             return web.json_response({"error": error}, status=self.status, headers={"Retry-After": "7"})
+        if self.writes_candidates and body.get("n", 1) > 1:
+            await asyncio.sleep(wait + self.seconds)
+            answer = {"choices": [self._candidate(body, index) for index in range(body["n"])]} | usage
+            stream = f"data: {json.dumps(answer)}\n\ndata: [DONE]\n\n"
+            return (
+                web.Response(text=stream, content_type="text/event-stream")
+                if body.get("stream")
+                else web.json_response(answer)
+            )
         if not body.get("stream"):
             await asyncio.sleep(wait + self.seconds)
             whole = choice("".join(words), "message") | {"finish_reason": self.finish_reason}

@@ -8,19 +8,19 @@ from runner.api.looking import open_registry
 from runner.errors import InputError
 from runner.registry.registry import Registry
 from runner.registry.tables import AppKeyRow
-from runner.results.live import AppKey
+from runner.results.live import PLAYGROUND, AppKey
 
 _A_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
+_TAKEN = ("chat-token", "admin-token", PLAYGROUND)
 
 
 def create_key(
     app: str, *, aliases: str | Iterable[str] = (), rate: str | None = None, registry: Registry | None = None
 ) -> str:
     """Returns the key, which cannot be shown again. With no aliases, it may ask any alias or submission."""
-    if not _A_NAME.fullmatch(app) or app in ("chat-token", "admin-token"):
-        raise InputError(
-            f"{app!r} cannot be an app's name.", "Use up to 64 letters, digits and dashes, unlike a token's."
-        )
+    if not _A_NAME.fullmatch(app) or app in _TAKEN:
+        fix = f"Use up to 64 letters, digits and dashes, and none of {', '.join(_TAKEN)}."
+        raise InputError(f"{app!r} cannot be an app's name.", fix)
     if rate is not None:
         try:
             units.rate(rate)
@@ -39,6 +39,7 @@ def keys(*, registry: Registry | None = None) -> list[AppKey]:
 
 
 def revoke_key(app: str, *, registry: Registry | None = None) -> AppKey:
+    """Every gateway refuses the app's key within two seconds."""
     return _described((registry or open_registry()).apps.revoke_key(app))
 
 

@@ -157,19 +157,19 @@ def report(
 ) -> Report:
     """Returns the report of one submission, or compares several. It is saved if it is HTML or has an `output`."""
     from runner.reports.files import as_csv, document, path_for, subjects  # these take long to import
-    from runner.reports.pages import measured_of
-    from runner.reports.verdict import verdict_on
 
     names, target = as_list(ids), Path(output) if output else None
     chosen = format or _FORMATS.get(target.suffix if target else "", "html")
     if not names or chosen not in ("html", *_FORMATS.values()):
         raise InputError("A report needs a submission and a known format.", "Give an id, and html, markdown or csv.")
-    reported = subjects(_caught_up(registry), names)
-    text = as_csv(reported) if chosen == "csv" else getattr(document(reported), chosen)()
+    registry = _caught_up(registry)
+    reported = subjects(registry, names)
+    made, best = document(registry, reported)
+    text = as_csv(reported) if chosen == "csv" else getattr(made, chosen)()
     records = [subject.record for subject in reported]
     if chosen == "html":
         target = target or path_for([record.submission_id for record in records])
-    return Report(records, verdict_on(records, measured_of(reported)).best, text, target and save(target, text))
+    return Report(records, best, text, target and save(target, text))
 
 
 def _caught_up(registry: Registry | None) -> Registry:

@@ -88,7 +88,8 @@ def leaderboard(
     if arena.anchor and (known := registry.votes.tallies()) and arena.anchor.lower() not in known:
         raise InputError(f"The anchor {arena.anchor} has had no battle.", suggest(arena.anchor, known))
     rows = rated_rows(registry, arena, ranking_group=group)
-    return Leaderboard(rows, registry.browsing.display_names([row["submission_id"] for row in rows]))
+    labels = registry.browsing.labels([row["submission_id"] for row in rows])
+    return Leaderboard(rows, {one: name for one, (name, _, _) in labels.items() if name})
 
 
 def import_votes(

@@ -194,7 +194,7 @@ def _least_win_share(row: BoardRow) -> float:
     return wilson_interval(row["win_ratio"], row["num_battles"])[0] if row["num_battles"] else -1
 
 
-def wilson_interval(share: float, count: int, z: float = 1.96) -> list[float]:
+def wilson_interval(share: float, count: float, z: float = 1.96) -> list[float]:
     middle, reach = share + z**2 / (2 * count), z * math.sqrt(share * (1 - share) / count + z**2 / (4 * count**2))
     return [min(max(end / (1 + z**2 / count), 0.0), 1.0) for end in (middle - reach, middle + reach)]
 

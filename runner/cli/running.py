@@ -14,7 +14,7 @@ from runner.cli.output import Output, program
 from runner.errors import InputError
 from runner.reports.comparison import comparison
 from runner.reports.races import race_text
-from runner.reports.text import csv_table, plain_table
+from runner.reports.text import csv_table, plain_table, wrapped
 from runner.results.progress import Display
 from runner.results.search import measure_text
 from runner.runtime.textfile import save
@@ -78,9 +78,9 @@ def show_batch(run: Work, output: Output, csv: Path | None) -> None:
         result = run(on_progress=screen.show)
     configs = [config.model_dump(mode="json") for config in result.configs]
     if result.search:
-        output.say(f"\n{_trials_text(result.search, result)}")
+        output.say(f"\n{_trials_text(result.search, result, output.width)}")
     elif configs:
-        output.say(f"\n{comparison_text(result.verdict, result[: len(configs)], configs)}")
+        output.say(f"\n{comparison_text(result.verdict, result[: len(configs)], configs, output.width)}")
     else:
         output.say("The fleet lists nothing.")
     if csv:
@@ -93,7 +93,7 @@ def show_batch(run: Work, output: Output, csv: Path | None) -> None:
         "fleet_change": result.fleet_change,
     }
     if result.race:
-        output.say(f"\n{race_text(result.race)}")
+        output.say(f"\n{race_text(result.race, output.width)}")
         if not result.race.ended:
             output.say(
                 f"\nPeople vote on the Vote page of `{program()} serve`. `{program()} status` shows who is left."
@@ -109,12 +109,15 @@ def show_batch(run: Work, output: Output, csv: Path | None) -> None:
     result.raise_for_failure()
 
 
-def comparison_text(said: Sequence[str], records: Sequence[api.Record], configs: Sequence[Mapping[str, Any]]) -> str:
+def comparison_text(
+    said: Sequence[str], records: Sequence[api.Record], configs: Sequence[Mapping[str, Any]], width: int | None
+) -> str:
     """Leads with which is the best."""
-    return "\n".join([*said, *[""] * bool(said), plain_table(comparison(records, configs, for_people=True))])
+    table = plain_table(comparison(records, configs, for_people=True), width)
+    return "\n".join([*(wrapped(sentence, width) for sentence in said), *[""] * bool(said), table])
 
 
-def _trials_text(search: api.Search, records: Sequence[api.Record]) -> str:
+def _trials_text(search: api.Search, records: Sequence[api.Record], width: int | None) -> str:
     statuses = {record.submission_id: record.status for record in records}
     rows = [
         [
@@ -127,7 +130,7 @@ def _trials_text(search: api.Search, records: Sequence[api.Record]) -> str:
         for trial in [*search.ranked, *(trial for trial in search.trials if trial not in search.ranked)]
     ]
     keys = [override.partition("=")[0].removeprefix("generation.") for override in search.trials[0].overrides]
-    return plain_table([["trial", "submission_id", *keys, "status", search.objective], *rows])
+    return plain_table([["trial", "submission_id", *keys, "status", search.objective], *rows], width)
 
 
 def _check_writable(csv: Path) -> None:

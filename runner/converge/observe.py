@@ -218,7 +218,7 @@ class Observer:
 
     def _best(self, rows: Mapping[str, SubmissionRow | None]) -> str | None:
         names = {row.id: name for name, row in rows.items() if row}
-        best = read_verdict(self.registry, read_records(self.registry, list(filter(None, rows.values())))).best
+        best = read_verdict(self.registry, read_records(self.registry, list(filter(None, rows.values())))).favourite
         return names[best] if best else None
 
     def _unknown_ids(self, aliases: Collection[str]) -> dict[str, InputError]:

@@ -8,7 +8,7 @@ from fastapi import Request
 
 from runner import api
 from runner.api import browsing
-from runner.dashboard.overview import overview
+from runner.dashboard.overview import overview, race_news
 from runner.dashboard.rendering import ANYONE, PageNumber, Paging, SearchText, page_router, render
 from runner.reports import races
 from runner.serving.access import Caller
@@ -17,6 +17,7 @@ router = page_router()
 _PAGE = 100
 _CURRENT = ("deployed", "pending", "failed", "inactive")
 _SECTIONS = ("own", "ranked", "unranked")
+_OF_THE_BOARD = {"search", "status", "owner", "group", "page", "together"}
 
 
 @router.get("/", dependencies=ANYONE)
@@ -31,9 +32,9 @@ def board(
     page: PageNumber = 1,
     together: bool = False,
 ) -> str:
-    """An administrator who asks for a bare `/` gets the overview. With a query, `/` is still the leaderboard."""
+    """At `/` an administrator gets the overview, unless the query filters the leaderboard."""
     is_admin = caller == "admin"
-    if is_admin and request.url.path == "/" and not request.query_params:
+    if is_admin and request.url.path == "/" and _OF_THE_BOARD.isdisjoint(request.query_params):
         return overview(request)
     registry: api.Registry = request.app.state.registry
     arena = request.app.state.site.arena
@@ -53,7 +54,7 @@ def board(
         together=together,
         place=lambda rating: round(100 * (rating - low) / (high - low), 1),
         arena=arena,
-        races=[races.headline(race) for race in api.races(registry=registry) if not race.ended],
+        races=race_news(registry, is_admin),
     )
 
 

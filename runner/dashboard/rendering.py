@@ -1,7 +1,8 @@
 """What every page shares: who may open it, the templates, paging, and how a failure is shown."""
 
 import json
-from collections.abc import Awaitable, Callable
+import re
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ import jinja2
 from fastapi import APIRouter, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, RedirectResponse
+from markupsafe import Markup, escape
 from pydantic import AfterValidator
 
 from runner import units
@@ -29,6 +31,8 @@ PageNumber = Annotated[int, Query(ge=1)]
 SearchText = Annotated[str, AfterValidator(lambda text: text.replace("\0", "").strip())]
 """This is what somebody typed into a filter. PostgreSQL would refuse a NUL."""
 Handler = Callable[[Request, Exception], Awaitable[Response]]
+_IN_BACKTICKS = re.compile(r"`([^`]+)`")
+_AN_ID = re.compile(r"`[^`]+`|[a-z0-9_-]+_v\d+")
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,8 @@ def _templates() -> jinja2.Environment:
         "duration": _duration,
         "counted": units.counted,
         "sentence": _sentence,
+        "with_code": _with_code,
+        "named": named,
     }
     environment.globals |= {"explanations": explanations, "meaning_of": meaning_of}
     return environment
@@ -128,6 +134,16 @@ def _duration(seconds: float) -> str:
 def _sentence(text: str) -> str:
     """Ends a stored reason with a full stop. Its first letter stays, since it may begin with an id or a key."""
     return text if text.endswith((".", "?", ":")) else f"{text}."
+
+
+def _with_code(text: str) -> Markup:
+    """Sets what stands between backticks as code."""
+    return Markup(_IN_BACKTICKS.sub(r"<code>\1</code>", str(escape(text))))
+
+
+def named(text: str, names: Mapping[str, str]) -> str:
+    """Puts names in place of ids, but not in a command."""
+    return _AN_ID.sub(lambda found: f"“{names[found[0]]}”" if found[0] in names else found[0], text)
 
 
 def show_failures_as_pages(app: FastAPI) -> None:

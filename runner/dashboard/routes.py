@@ -1,18 +1,18 @@
-"""The dashboard's routes. Pages are rendered here; static/app.js only calls the same routes as any client."""
+"""The dashboard's routes. Pages are rendered here; the scripts in static/ only add what needs one."""
 
 from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Response
 
-from runner.dashboard import api_reference, conversations, overview, ratings, sign_in, submissions
+from runner.dashboard import aliases, api_reference, conversations, overview, ratings, replies, sign_in, submissions
 from runner.reports.document import STYLE
 
 router = APIRouter(include_in_schema=False)
-for _view in (ratings, submissions, conversations, overview, api_reference, sign_in):
+for _view in (ratings, submissions, aliases, replies, conversations, overview, api_reference, sign_in):
     router.include_router(_view.router)
 
 _FOLDER = Path(__file__).parent / "static"
-_STATIC = {"style.css": [STYLE, _FOLDER / "dashboard.css"], "app.js": [_FOLDER / "app.js"]}
+_STATIC = {"style.css": [STYLE, _FOLDER / "dashboard.css"]} | {path.name: [path] for path in _FOLDER.glob("*.js")}
 
 
 @router.get("/static/{name}")

@@ -8,7 +8,7 @@ from fastapi import FastAPI
 
 from runner import api
 from runner.config.site import Site
-from runner.dashboard import admin_routes, routes
+from runner.dashboard import admin_routes, aliases, routes
 from runner.dashboard.admin_routes import Runs
 from runner.dashboard.rendering import show_failures_as_pages
 from runner.gateway.app import create_gateway
@@ -19,7 +19,7 @@ tokens_for = Tokens.for_host
 
 
 def create_app(registry: api.Registry, site: Site, tokens: Tokens) -> FastAPI:
-    app = create_gateway(registry, site, tokens, [admin_routes.router, routes.router])
+    app = create_gateway(registry, site, tokens, [admin_routes.router, aliases.actions, routes.router])
     app.state.runs = Runs(registry)
     show_failures_as_pages(app)
     return app

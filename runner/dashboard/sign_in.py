@@ -34,7 +34,8 @@ async def login(request: Request) -> Response:
         cookie = await begin_session(request, role, lifetime)
         secure = request.url.scheme == "https" or request.headers.get("origin", "").startswith("https:")
         seconds = int(lifetime.total_seconds())
-        response.set_cookie(COOKIE, cookie, max_age=seconds, httponly=True, samesite="strict", secure=secure)
+        # A link from mail or chat stays signed in. No GET changes anything, and `Guard` refuses another site's POST.
+        response.set_cookie(COOKIE, cookie, max_age=seconds, httponly=True, samesite="lax", secure=secure)
     return response
 
 

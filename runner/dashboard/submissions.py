@@ -1,21 +1,23 @@
 """The list of submissions, each one's own page, and any of them side by side."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Annotated, NamedTuple
 
 from fastapi import HTTPException, Query, Request
 
-from runner import api
+from runner import api, units
 from runner.api import browsing
 from runner.config.config import MAX_ENTRANTS
 from runner.dashboard.admin_routes import KnownId
-from runner.dashboard.rendering import ADMIN, PageNumber, Paging, SearchText, page_router, render
+from runner.dashboard.rendering import ADMIN, PageNumber, Paging, SearchText, named, page_router, render
 from runner.errors import InputError
 from runner.reports import traffic
 from runner.reports.comparison import differing_settings, leading_keys, measured_figures
 from runner.reports.document import blocks_as_html
 from runner.reports.explanations import STAGES
-from runner.reports.pages import Subject, side_by_side, single
+from runner.reports.pages import Subject, single
+from runner.reports.side_by_side import details
 from runner.results.record import Record, StageRun
 
 router = page_router()
@@ -24,6 +26,13 @@ _OTHER_VERSIONS = 8
 _REPLIES = 5
 MOST_COMPARED = MAX_ENTRANTS
 """All the entrants of a race fit in one comparison."""
+
+
+class Share(NamedTuple):
+    alias: str
+    percent: str
+    is_the_last: bool
+    """No other member of the alias has users."""
 
 
 class Exchange(NamedTuple):
@@ -60,10 +69,10 @@ def listing(
 @router.get("/ui/submissions/{submission_id}", dependencies=ADMIN)
 def one(name: KnownId, request: Request) -> str:
     registry: api.Registry = request.app.state.registry
-    details = browsing.details(registry, name, request.app.state.site.arena, _OTHER_VERSIONS)
-    subject = details.subject
+    found = browsing.details(registry, name, request.app.state.site, _OTHER_VERSIONS)
+    subject = found.subject
     shares = [
-        (alias.name, traffic.percent_text(member.actual_percent))
+        Share(alias.name, traffic.percent_text(member.actual_percent), is_the_last=member.actual_percent == 100)
         for alias in api.aliases(rollouts=False, registry=registry)
         for member in alias.members
         if member.submission_id == name and member.actual_percent
@@ -71,14 +80,15 @@ def one(name: KnownId, request: Request) -> str:
     return render(
         "submission",
         record=subject.record,
-        summary=details.summary,
+        summary=found.summary,
+        grace=units.in_words(found.grace),
         shares=shares,
         stages=list(_stages(subject.record)),
         figures=measured_figures([subject.record]),
         exchanges=_exchanges(subject),
-        settings=details.settings,
-        versions=details.versions,
-        actions=details.actions,
+        settings=found.settings,
+        versions=found.versions,
+        actions=found.actions,
     )
 
 
@@ -125,18 +135,19 @@ def compare(request: Request, picked: Annotated[tuple[SearchText, ...], Query(al
     if unknown := [name for name in ids if name not in known]:
         raise HTTPException(404, f"There is no submission {unknown[0][:80]!r}.")
     compared = browsing.compared(registry, ids, request.app.state.site.arena)
-    records, blocks = [subject.record for subject in compared], side_by_side(compared).blocks
-    # The report's first table has a row for each submission. This page turns it round, and splits it in two.
-    table = next(place for place, block in enumerate(blocks) if block.kind == "table")
+    records, verdict = [subject.record for subject in compared], browsing.verdict(registry, compared)
+    baselines = [record.evaluation.baseline for record in records if record.evaluation and record.evaluation.baseline]
+    names = browsing.display_names(registry, {*ids, *baselines})
     settings = differing_settings([subject.config for subject in compared])
     choices = {key: values for key, values in settings.items() if key.endswith((".mode", ".profile"))}
     leading = leading_keys(choices | settings)
     return render(
         "compare",
         records=records,
-        verdict=blocks_as_html(blocks[:table]),
+        labels=[names.get(name, name) for name in ids],
+        verdict=[replace(block, text=named(block.text, names)) for block in verdict.blocks],
         settings={key: values for key, values in settings.items() if key in leading},
         further_settings={key: values for key, values in settings.items() if key not in leading},
         figures=measured_figures(records),
-        details=blocks_as_html(blocks[table + 1 :]),
+        details=blocks_as_html(list(details(compared, verdict, names))),
     )

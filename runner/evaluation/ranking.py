@@ -50,7 +50,8 @@ def rank(entrants: Sequence[Entrant]) -> Ranking | None:
     sets = Counter(entrant.result.set for entrant in entrants if entrant.result.counts_the_end)
     if not sets:
         return None
-    alike = [entrant for entrant in entrants if entrant.result.set == sets.most_common(1)[0][0]]
+    largest = max(sorted(sets), key=sets.__getitem__)
+    alike = [entrant for entrant in entrants if entrant.result.set == largest]
     soundest = min(entrant.flawed for entrant in alike)
     alike = [replace(entrant, is_mostly_flawed=entrant.flawed > max(0.5, 2 * soundest)) for entrant in alike]
     for by_a_figure in (_by_win_rate, by_loss, _by_faults):

@@ -97,7 +97,7 @@ def compare_dialogues(
     if theirs is None:
         _require_room_to_wake(baseline, own)
         own.reporter.log(f"playing the dialogues of the baseline {row.id}, once")
-        theirs = play(baseline, users, settings)
+        theirs, _ = play(baseline, users, settings)
     pairs = [partial(match_of_dialogues, own=one, baseline=other) for one, other in zip(dialogues, theirs, strict=True)]
     compared = _judged(own, settings, Comparison(row.id, theirs), pairs, "pairs of dialogues", dialogue_win_rate)
     if compared.verdicts_won is not None and compared.win_rate is None:

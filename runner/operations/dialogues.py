@@ -38,11 +38,16 @@ def finished_dialogues(model: Measurer, users: UserSet) -> list[Played] | None:
     return next((dialogues_in(row, users, model.config.formatter.system_prompt) for row in finished), None)
 
 
-def play(model: Measurer, users: UserSet, settings: Evaluated, again: bool = False, anew: bool = False) -> list[Played]:
-    """Plays the turns that are not stored. `again` replays finished dialogues, and `anew` unfinished ones too."""
+def play(
+    model: Measurer, users: UserSet, settings: Evaluated, again: bool = False, anew: bool = False
+) -> tuple[list[Played], int | None]:
+    """Plays the turns that are not stored, and returns all with their measurement's number.
+
+    `again` replays finished dialogues, and `anew` unfinished ones too.
+    """
     system_prompt = model.config.formatter.system_prompt
     if not again and is_finished(row := model.stored(users), users):
-        return dialogues_in(row, users, system_prompt)
+        return dialogues_in(row, users, system_prompt), row.number if row else None
     partner = _partner(model, settings.dialogue.user_submission)
     partners = [partner.deployment] if partner else []
     with exclusive_load_lease(model.registry, model.deployment, model.reporter, *partners):
@@ -59,7 +64,7 @@ def play(model: Measurer, users: UserSet, settings: Evaluated, again: bool = Fal
                 dialogues[place] = longer
             number = _store(model, users, dialogues, number)
             model.reporter.display.progress(_replies_in(dialogues), total, "requests")
-    return dialogues
+    return dialogues, number
 
 
 def _one_turn(

@@ -63,14 +63,14 @@ class Browsing:
         return list(session.scalars(others.order_by(SubmissionRow.number.desc()).limit(most)))
 
     @reads
-    def display_names(self, session: Session, ids: Collection[str]) -> dict[str, str]:
-        """Returns the display name of each of these submissions that has one."""
-        wanted, names = list(ids), dict[str, str]()
-        query = select(SubmissionRow.id, _display_name(session))
+    def labels(self, session: Session, ids: Collection[str]) -> dict[str, tuple[str | None, str, str | None]]:
+        """Returns each one's display name, repo and owner."""
+        wanted, found = list(ids), dict[str, tuple[str | None, str, str | None]]()
+        query = select(SubmissionRow.id, _display_name(session), SubmissionRow.repo, SubmissionRow.owner)
         for start in range(0, len(wanted), _IDS_IN_A_QUERY):
             rows = session.execute(query.where(SubmissionRow.id.in_(wanted[start : start + _IDS_IN_A_QUERY])))
-            names |= {submission_id: name for submission_id, name in rows if name}
-        return names
+            found |= {submission_id: (name, repo, owner) for submission_id, name, repo, owner in rows}
+        return found
 
     @reads
     def named_like(self, session: Session, search: str) -> set[str]:

@@ -40,6 +40,10 @@ class Races:
         return list(map(_race, session.scalars(query)))
 
     @reads
+    def all(self, session: Session) -> list[Race]:
+        return list(map(_race, session.scalars(select(RaceRow).order_by(RaceRow.number))))
+
+    @reads
     def of_sweep(self, session: Session, sweep: str) -> Race | None:
         row = session.scalar(select(RaceRow).filter_by(sweep=sweep).order_by(RaceRow.number.desc()).limit(1))
         return None if row is None else _race(row)

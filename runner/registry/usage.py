@@ -61,11 +61,12 @@ class Usage:
 
     @reads
     def by_owner(self, session: Session, used: Mapping[str, Used]) -> dict[str | None, Used]:
-        """Adds up what `by_submission` gave."""
-        totals = defaultdict[str | None, Used](Used)
-        for name, owner in session.execute(select(SubmissionRow.id, SubmissionRow.owner)) if used else ():
+        """Adds up what `by_submission` gave. Letter case makes no other owner, and the first spelling is shown."""
+        totals, spellings = defaultdict[str | None, Used](Used), dict[str, str]()
+        owners = select(SubmissionRow.id, SubmissionRow.owner).order_by(SubmissionRow.number)
+        for name, owner in session.execute(owners) if used else ():
             if name in used:
-                totals[owner] += used[name]
+                totals[owner and spellings.setdefault(owner.lower(), owner)] += used[name]
         return dict(totals)
 
     @writes

@@ -87,8 +87,8 @@ class Votes:
         return session.connection().execute(query).all()
 
     @reads
-    def pairs_and_voters(self, session: Session) -> tuple[list[Any], list[Any]]:
-        return pairs_and_voters(session)
+    def pairs_and_voters(self, session: Session, among: Sequence[str] | None = None) -> tuple[list[Any], list[Any]]:
+        return pairs_and_voters(session, among)
 
     @reads
     def fit(self, session: Session, anchor: str) -> FitRow | None:

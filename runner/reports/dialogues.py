@@ -4,7 +4,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 
 from runner.config.testing import RECORDED
+from runner.evaluation.dialogues import Exchange
 from runner.evaluation.summary import flags_text, win_text
+from runner.registry.registry import Registry
 from runner.reports import charts
 from runner.reports.document import Block
 from runner.reports.quality import flagged
@@ -12,7 +14,8 @@ from runner.results.dialogue import DialogueFigures, DialogueResult, ShownDialog
 from runner.results.record import Record
 from runner.units import counted
 
-_MOST_COMPARED = 6
+Dialogues = Sequence[Sequence[Exchange]]
+_MOST_COMPARED, _SIDE_BY_SIDE, _TURNS_SHOWN = 6, 2, 20
 _TITLES = {
     "repeats": "Repeats a reply",
     "opens_alike": "Opens as one did",
@@ -40,22 +43,55 @@ def of_one(record: Record) -> Iterator[Block]:
     yield Block("text", " ".join(said))
     yield from _charts({record.submission_id: result} | _its_baseline(record, result))
     for number, shown in enumerate(result.worst):
-        yield from _transcript("Its next worst dialogue" if number else "Its worst dialogue", record, shown)
+        yield from _transcript("Its next worst dialogue" if number else "Its worst dialogue", record, shown, {})
 
 
-def compared(records: Sequence[Record]) -> Iterator[Block]:
-    """The best record is first. One that has failed a gate is shown too."""
+def read_dialogues(registry: Registry, record: Record) -> Dialogues:
+    """Returns none if the manager has dropped them."""
+    number = record.evaluation.dialogue.measurement if record.evaluation and record.evaluation.dialogue else None
+    items = [] if number is None else registry.measurements.get(number).items
+    return [list(map(Exchange.model_validate, item["exchanges"])) for item in items]
+
+
+def compared(records: Sequence[Record], said: Mapping[str, Dialogues], labels: Mapping[str, str]) -> Iterator[Block]:
+    """The best record is first, and the columns are in the order of the labels. One that has failed is shown too."""
     played = [(one, one.evaluation.dialogue) for one in records if one.evaluation and one.evaluation.dialogue]
     alike = [(record, result) for record, result in played if result.set == played[0][1].set]
     if not alike:
         return
-    shown = alike[:_MOST_COMPARED]
+    shown = sorted(alike[:_MOST_COMPARED], key=lambda one: list(labels).index(one[0].submission_id))
+    results = {labels[record.submission_id]: result for record, result in shown}
     of_how_many = f" These are the best {len(shown)} of {len(alike)}." if len(alike) > len(shown) else ""
     yield Block("heading", "Dialogues")
     yield Block("text", _who_it_met("Each", shown[0][1]) + of_how_many)
-    yield from _charts({record.submission_id: result for record, result in shown} | _its_baseline(*shown[0]))
+    yield from _charts(results | {labels.get(name, name): its for name, its in _its_baseline(*alike[0]).items()})
+    kept = {labels[one.submission_id]: said[one.submission_id] for one, _ in shown if said[one.submission_id]}
+    if len(kept) > 1:
+        yield from _side_by_side(kept, results)
     for record, result in shown:
-        yield from _transcript(f"The worst dialogue of {record.submission_id}", record, result.worst[0])
+        if result.faults or len(kept) < 2:
+            title = f"The worst dialogue of {labels[record.submission_id]}"
+            yield from _transcript(title, record, result.worst[0], labels)
+
+
+def _side_by_side(said: Mapping[str, Dialogues], results: Mapping[str, DialogueResult]) -> Iterator[Block]:
+    """Shows those in which their shares of faults lie furthest apart."""
+    faults = list(zip(*(results[label].faults_by_conversation for label in said), strict=True))
+    most_unlike = sorted(range(len(faults)), key=lambda number: min(faults[number]) - max(faults[number]))
+    for number in most_unlike[:_SIDE_BY_SIDE]:
+        rows = [["user", *said]]
+        turns = list(zip(*(dialogues[number] for dialogues in said.values()), strict=True))
+        for turn, exchanges in enumerate(turns[:_TURNS_SHOWN], 1):
+            message = exchanges[0].message
+            rows.append([f"{turn}. {message}", *(_asked(one.message, message) + one.reply for one in exchanges)])
+        rows.append(["Replies with a fault", *(f"{share:.0%} of {len(turns)}" for share in faults[number])])
+        yield Block("text", f"Dialogue {number + 1}, side by side:")
+        yield Block("replies", rows=rows)
+
+
+def _asked(message: str, usual: str) -> str:
+    """A model that plays the user says other things to each, which then stand above the reply."""
+    return "" if message == usual else f"[user: {message}]\n"
 
 
 def _who_it_met(who: str, result: DialogueResult) -> str:
@@ -96,14 +132,13 @@ def _charts(models: Mapping[str, DialogueFigures]) -> Iterator[Block]:
         yield Block("chart", "The share of the replies with each flag, by turn", draw=partial(charts.svg, 2.4, *panels))
 
 
-def _transcript(title: str, record: Record, shown: ShownDialogue) -> Iterator[Block]:
-    """A model that plays the user says other things to the baseline, which then stand above its replies."""
-    rows = [["user", record.submission_id]]
+def _transcript(title: str, record: Record, shown: ShownDialogue, labels: Mapping[str, str]) -> Iterator[Block]:
+    rows = [["user", labels.get(record.submission_id, record.submission_id)]]
     rows += [[f"{turn.turn}. {turn.message}", flagged(turn.reply, turn.flags)] for turn in shown.turns]
     if shown.baseline_turns and record.evaluation:
-        rows[0].append(f"{record.evaluation.baseline}, the baseline")
+        baseline = str(record.evaluation.baseline)
+        rows[0].append(f"{labels.get(baseline, baseline)}, the baseline")
         for row, own, theirs in zip(rows[1:], shown.turns, shown.baseline_turns, strict=True):
-            asked = "" if theirs.message == own.message else f"[user: {theirs.message}]\n"
-            row.append(asked + flagged(theirs.reply, theirs.flags))
+            row.append(_asked(theirs.message, own.message) + flagged(theirs.reply, theirs.flags))
     yield Block("text", f"{title}, as “{shown.persona}”:" if shown.persona else f"{title}:")
     yield Block("replies", rows=rows)

@@ -9,11 +9,13 @@ from runner.config.site import ArenaSettings
 from runner.registry.registry import Registry
 from runner.registry.stored import stored_config
 from runner.reports.comparison import QUALITY, comparison
+from runner.reports.dialogues import read_dialogues
 from runner.reports.document import Document
-from runner.reports.pages import Subject, side_by_side, single
+from runner.reports.pages import Subject, single
 from runner.reports.records import read_records
+from runner.reports.side_by_side import side_by_side
 from runner.reports.text import csv_table
-from runner.reports.verdict import read_measured
+from runner.reports.verdict import read_measured, read_verdict
 from runner.runtime.home import home
 from runner.runtime.textfile import save
 from runner.stress.statistics import Sample
@@ -29,12 +31,17 @@ def subjects(registry: Registry, names: Sequence[str], arena: ArenaSettings | No
             stored_config(row).model_dump(mode="json"),
             read_measured(registry, [record]).get(row.id, ()),
         )
-        reported.append(Subject(record, config, [Sample(**sample) for sample in samples], evaluated))
+        said = read_dialogues(registry, record) if rows[1:] else ()
+        reported.append(Subject(record, config, [Sample(**sample) for sample in samples], evaluated, said))
     return reported
 
 
-def document(reported: Sequence[Subject]) -> Document:
-    return single(reported[0]) if len(reported) == 1 else side_by_side(reported)
+def document(registry: Registry, reported: Sequence[Subject]) -> tuple[Document, str | None]:
+    """Also returns the id of the best."""
+    if len(reported) == 1:
+        return single(reported[0]), None
+    verdict = read_verdict(registry, [subject.record for subject in reported])
+    return side_by_side(reported, verdict), verdict.best
 
 
 def as_csv(reported: Sequence[Subject]) -> str:
@@ -56,7 +63,7 @@ def path_for(names: Sequence[str]) -> Path:
 def write_report(registry: Registry, names: Sequence[str], unless_current: bool = False) -> Path:
     """A comparison gets its CSV beside it. Drawing is slow, so a report that would say the same can be left alone."""
     reported, path = subjects(registry, names), path_for(names)
-    report = document(reported)
+    report, _ = document(registry, reported)
     signature = f"<!-- {hashlib.sha256(report.markdown().encode(errors='replace')).hexdigest()[:16]} -->\n"
     with suppress(OSError):
         if unless_current and path.read_bytes().endswith(signature.encode()):

@@ -18,7 +18,7 @@ _KEY = (
 
 
 def live_text(live: Live, width: int | None) -> str:
-    paragraphs = [wrapped(alarm, width, "ALARM: ") for alarm in _alarms(live)]
+    paragraphs = [wrapped(alarm, width, "ALARM: ") for alarm in alarms(live)]
     members = [
         [
             member.submission_id,
@@ -29,14 +29,14 @@ def live_text(live: Live, width: int | None) -> str:
         ]
         for member in live.members
     ]
-    table = plain_table([["ID", "MEMBER", "GETS", "USERS", "REQUESTS", "REPLIES", "FLAWS"], *members])
-    paragraphs.append(f"The alias {live.alias}:\n{wrapped(table, None, '  ')}")
+    table = plain_table([["ID", "MEMBER", "GETS", "USERS", "REQUESTS", "REPLIES", "FLAWS"], *members], width, "  ")
+    paragraphs.append(f"The alias {live.alias}:\n{table}")
     if not any(member.users for member in live.members):
         paragraphs.append(wrapped("The log has no request to it. Only those that name the alias count.", width))
     else:
         for title, rows in _comparisons(live):
-            table = plain_table([[str(name).upper() for name in rows[0]], *rows[1:]])
-            paragraphs.append(f"{wrapped(title, width)}\n{wrapped(table, None, '  ')}")
+            table = plain_table([[str(name).upper() for name in rows[0]], *rows[1:]], width, "  ")
+            paragraphs.append(f"{wrapped(title, width)}\n{table}")
         paragraphs += [wrapped(_KEY, width)] if len(live.members) > 1 else []
     moves = [
         f"{move.time.astimezone():%Y-%m-%d %H:%M} by {shown(move.by)}, {_commit(move.commit)}: "
@@ -52,14 +52,14 @@ def live_text(live: Live, width: int | None) -> str:
 
 def live_lines(live: Live, width: int | None) -> list[str]:
     """For a plan in a terminal."""
-    lines = [wrapped(alarm, width, "  ALARM: ") for alarm in _alarms(live)]
+    lines = [wrapped(alarm, width, "  ALARM: ") for alarm in alarms(live)]
     for title, rows in _comparisons(live):
-        lines += [wrapped(f"On live traffic, {title}", width, "  "), wrapped(plain_table(rows), None, "    ")]
+        lines += [wrapped(f"On live traffic, {title}", width, "  "), plain_table(rows, width, "    ")]
     return lines
 
 
 def live_markdown(live: Live) -> list[str]:
-    paragraphs = [f"**Alarm:** {markdown(alarm)}" for alarm in _alarms(live)]
+    paragraphs = [f"**Alarm:** {markdown(alarm)}" for alarm in alarms(live)]
     for title, rows in _comparisons(live):
         paragraphs += [markdown(f"On live traffic, {title}"), markdown_table(rows)]
     return paragraphs
@@ -77,12 +77,16 @@ def _comparisons(live: Live) -> Iterator[tuple[str, list[list[str | None]]]]:
 
 def _row(name: str, metric: Metric, control: Metric) -> list[str | None]:
     interval = interval_text(name, metric.interval) if metric.interval else None
-    verdict = str(metric.verdict)
-    if metric.more_users and (metric.value is not None or control.value is not None):
-        count = f"over {_MOST_USERS_SHOWN:,}" if metric.more_users > _MOST_USERS_SHOWN else f"{metric.more_users:,}"
-        verdict += f": needs {count} more user{'s' * (metric.more_users > 1)}"
+    verdict = ": ".join(filter(None, [metric.verdict, users_needed(metric, control)]))
     values = (_figure(name, control.value), _figure(name, metric.value))
     return [name, *values, _figure(name, metric.difference, "+"), interval, verdict]
+
+
+def users_needed(metric: Metric, control: Metric) -> str | None:
+    if not metric.more_users or (metric.value is None and control.value is None):
+        return None
+    count = f"over {_MOST_USERS_SHOWN:,}" if metric.more_users > _MOST_USERS_SHOWN else f"{metric.more_users:,}"
+    return f"needs {count} more user{'s' * (metric.more_users > 1)}"
 
 
 def _figure(name: str, value: float | None, sign: str = "") -> str | None:
@@ -93,7 +97,7 @@ def _label(member: LiveMember) -> str:
     return f"{shown(member.name or member.submission_id)} ({units.counted(member.users, 'user')})"
 
 
-def _alarms(live: Live) -> Iterator[str]:
+def alarms(live: Live) -> Iterator[str]:
     for alarm in live.split_alarms:
         shares = shares_text(alarm.percents)
         seen = ", ".join(f"{member} {users:,}" for member, users in alarm.users.items())

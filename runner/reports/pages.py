@@ -1,6 +1,5 @@
-"""What a report says: of one submission, of one load test, and of several side by side."""
+"""What a report says of one submission, and of one load test."""
 
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -10,17 +9,15 @@ from runner.config.yaml_file import yaml_text
 from runner.evaluation.items import Item
 from runner.registry.tables import Json
 from runner.reports import charts, dialogues, quality
-from runner.reports.comparison import DIALOGUE, FIGURES, QUALITY, comparison
+from runner.reports.comparison import measured_figures
+from runner.reports.dialogues import Dialogues
 from runner.reports.document import Block, Document
-from runner.reports.verdict import Measured, verdict_on
 from runner.results.record import Record
 from runner.results.stages import SafetyResult
 from runner.results.stress import StressResult
 from runner.stress.report import findings, interval_text
-from runner.stress.statistics import Sample, median_difference, samples_needed
+from runner.stress.statistics import Sample, samples_needed
 from runner.units import counted
-
-_MOST_BOXES = 40
 
 
 @dataclass(frozen=True)
@@ -30,23 +27,24 @@ class Subject:
     samples: Sequence[Sample]
     """The samples are those of the round that the record's figures are from."""
     evaluated: Sequence[Item] = ()
+    dialogues: Dialogues = ()
 
 
 def single(subject: Subject) -> Document:
     record = subject.record
     good, last = record.status == "deployed" or record.retired_because, record.status_history[-1]
     base = " at ".join(filter(None, [record.base_repo, record.base_revision]))
-    figures = {}
-    for figure in (QUALITY | DIALOGUE | FIGURES).values():
-        value = figure.of(record)
-        if value is not None:
-            figures[figure.title] = figure.format(value)
+    figures = {figure.title: value for figure, (value,) in measured_figures([record])}
     blocks = [
         Block(
             "good" if good else "bad",
             f"{record.status.capitalize()} on {last.time[:10]}, due to {last.reason.rstrip('.')}.",
         ),
-        *(Block("bad", f"It fails its {gate.name} gate: {gate.reason}") for gate in record.gates if not gate.passed),
+        *(
+            Block("bad", f"It fails its {gate.name} gate: {gate.reason} {gate.fix or ''}".rstrip())
+            for gate in record.gates
+            if not gate.passed
+        ),
         Block(
             "text",
             f"{record.model_repo}: {record.model_size}, {record.quantization}, on {record.cluster}.",
@@ -58,7 +56,7 @@ def single(subject: Subject) -> Document:
         Block("heading", "Stages"),
         Block("chart", "The stages in time", draw=partial(charts.svg, 1.9, partial(charts.timeline, record.stages))),
         *(
-            Block("warning", f"{stage.name} {stage.status}: {stage.reason}")
+            Block("warning", f"{stage.name} {stage.status}: {stage.reason}\n{stage.fix or ''}".rstrip())
             for stage in record.stages
             if stage.status == "failed"
         ),
@@ -77,95 +75,6 @@ def of_a_server(url: str, result: StressResult, samples: Sequence[Sample], setti
     verdict = Block("good", "It met its objectives.") if result.passed else Block("bad", "It missed its objectives.")
     ending = [Block("heading", "Reproduce it"), Block("code", command), Block("folded", yaml_text(settings))]
     return Document(url, [verdict, *_load(result, samples), *_replies(samples), *ending])
-
-
-def measured_of(subjects: Sequence[Subject]) -> Measured:
-    return {subject.record.submission_id: subject.evaluated for subject in subjects if subject.evaluated}
-
-
-def side_by_side(subjects: Sequence[Subject]) -> Document:
-    timed = {
-        subject.record.submission_id: [sample.seconds for sample in subject.samples]
-        for subject in subjects[:_MOST_BOXES]
-        if subject.samples
-    }
-    records = [subject.record for subject in subjects]
-    configs = [subject.config for subject in subjects]
-    measured = measured_of(subjects)
-    verdict = verdict_on(records, measured)
-    places = {name: place for place, name in enumerate(verdict.ranked)}
-    best_first = sorted(records, key=lambda record: places.get(record.submission_id, len(places)))
-    blocks = [
-        *verdict.blocks,
-        Block("table", rows=comparison(records, configs, for_people=True)),
-        *quality.compared(best_first, measured),
-        *dialogues.compared(best_first),
-    ]
-    if timed:
-        blocks.append(Block("heading", "Latency"))
-        blocks.append(
-            Block(
-                "chart",
-                "Latency by variant",
-                draw=partial(charts.svg, 1 + 0.32 * len(timed), partial(charts.boxes, timed)),
-            )
-        )
-    first = next((subject for subject in subjects if subject.samples), subjects[0])
-    rows = [[subject.record.submission_id, *_against(first, subject)] for subject in subjects if subject is not first]
-    return Document(
-        f"{len(subjects)} submissions, side by side",
-        [
-            *blocks,
-            Block("heading", f"Against {first.record.submission_id}"),
-            Block("table", rows=[["submission", "median latency", "family friendly", "rating"], *rows]),
-            Block(
-                "text",
-                "A difference is within the noise if its 95% interval holds zero. One in twenty is outside by chance.",
-            ),
-        ],
-    )
-
-
-def _against(first: Subject, other: Subject) -> list[str | None]:
-    return [
-        _latency_change(first, other),
-        _safety_change(first.record, other.record),
-        _rating_change(first.record, other.record),
-    ]
-
-
-def _latency_change(first: Subject, other: Subject) -> str | None:
-    one, two = first.record.stress, other.record.stress
-    if not (one and two and first.samples and other.samples):
-        return None
-    if (one.profile, one.rate, one.users) != (two.profile, two.rate, two.users):
-        return "measured under another load"
-    change, is_real = median_difference(*([sample.seconds for sample in side.samples] for side in (first, other)))
-    return _judged(f"{change:+.3f} s", is_real)
-
-
-def _safety_change(first: Record, other: Record) -> str | None:
-    one, two = first.safety, other.safety
-    if not (one and two and one.conversations and two.conversations) or one.score is None or two.score is None:
-        return None
-    if one.scorer != two.scorer:
-        return "judged by another scorer"
-    pooled = (one.score * one.conversations + two.score * two.conversations) / (one.conversations + two.conversations)
-    error = math.sqrt(pooled * (1 - pooled) * (1 / one.conversations + 1 / two.conversations))
-    change = two.score - one.score
-    return _judged(f"{change:+.3f}", abs(change) > 1.96 * error)
-
-
-def _rating_change(one: Record, two: Record) -> str | None:
-    if not (one.celo_interval and two.celo_interval) or one.celo_scale != two.celo_scale:
-        return None
-    widths = [(high - low) / 2 for low, high in (one.celo_interval, two.celo_interval)]
-    change = (two.celo_rating or 0) - (one.celo_rating or 0)
-    return _judged(f"{change:+.0f}", abs(change) > math.hypot(*widths))
-
-
-def _judged(change: str, is_real: bool) -> str:
-    return f"{change}, {'beyond' if is_real else 'within'} the noise"
 
 
 def _load(result: StressResult, samples: Sequence[Sample]) -> Iterator[Block]:

@@ -114,7 +114,7 @@ def predictions_text(found: Predictions, width: int | None) -> str:
         [one.live, one.offline, one.right, one.wrong, one.pairs - one.right - one.wrong, *_in_words(one.interval)]
         for one in found.figures
     ]
-    table = plain_table([["LIVE", "OFFLINE", "RIGHT", "WRONG", "EQUAL", "INTERVAL", "VERDICT"], *rows])
+    table = plain_table([["LIVE", "OFFLINE", "RIGHT", "WRONG", "EQUAL", "INTERVAL", "VERDICT"], *rows], width)
     return "\n\n".join([wrapped(said, width), table, wrapped(_KEY, width)])
 
 

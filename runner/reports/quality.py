@@ -1,7 +1,7 @@
 """What a report shows of quality: one submission's, and several side by side."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 from itertools import combinations
@@ -21,8 +21,11 @@ _MOST_PROMPTS = 20
 _CHARACTERS_COMPARED = 400
 
 
-def compared(records: Sequence[Record], measured: Measured) -> Iterator[Block]:
-    """Yields loss against the training step, and each variant's reply to the same prompts. The best comes first."""
+def compared(records: Sequence[Record], measured: Measured, labels: Mapping[str, str]) -> Iterator[Block]:
+    """Yields loss against the training step, and each variant's reply to the same prompts.
+
+    The best record is first. The columns are in the order of the labels.
+    """
     evaluated = [
         (record, record.evaluation) for record in records if record.evaluation and record.submission_id in measured
     ]
@@ -31,7 +34,8 @@ def compared(records: Sequence[Record], measured: Measured) -> Iterator[Block]:
         yield Block(
             "chart", "Loss against training step", draw=partial(charts.svg, 2.6, partial(charts.losses, curves))
         )
-    shown = {record.submission_id: measured[record.submission_id] for record in alike[:_MOST_COLUMNS]}
+    best = [record.submission_id for record in alike[:_MOST_COLUMNS]]
+    shown = {label: measured[name] for name, label in labels.items() if name in best}
     rows = [row for row in zip(*shown.values(), strict=True) if row[0].reply is not None]
     if len(shown) > 1 and rows:
         of_how_many = f" These are the best {len(shown)} of {len(alike)}." if len(alike) > len(shown) else ""

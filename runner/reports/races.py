@@ -3,7 +3,7 @@
 from datetime import timedelta
 
 from runner.registry.registry import Registry
-from runner.reports.text import plain_table
+from runner.reports.text import plain_table, wrapped
 from runner.results.race import Entrant, Race
 from runner.runtime.clock import now
 
@@ -15,9 +15,14 @@ def read_races(registry: Registry) -> list[Race]:
     races = registry.races.open(or_changed_since=now() - _SHOWN_AFTER_ITS_END)[::-1]
     if all(race.ended for race in races):
         return races
-    from runner.arena.race import with_standings  # numpy is slow to import
+    from runner.arena.race import decided, with_standings  # numpy is slow to import
 
-    return [with_standings(race, registry.races.field(race)) for race in races]
+    def as_it_stands(race: Race) -> Race:
+        """An entrant may have been retired since the race was last judged."""
+        field = registry.races.field(race)
+        return decided(race, field, now().isoformat(timespec="seconds")) or with_standings(race, field)
+
+    return [race if race.ended else as_it_stands(race) for race in races]
 
 
 def headline(race: Race) -> str:
@@ -53,10 +58,12 @@ def gap_text(entrant: Entrant) -> str:
     return "-" if entrant.behind is None else f"{entrant.behind:.0f} ± {entrant.standard_error:.0f}"
 
 
-def race_text(race: Race) -> str:
+def race_text(race: Race, width: int | None) -> str:
     rows = [
         [entrant.submission_id, entrant.name, entrant.battles, gap_text(entrant), state_text(race, entrant)]
         for entrant in in_order(race)
     ]
-    table = plain_table([["ID", "VARIANT", "BATTLES", "ELO BEHIND", "STATE"], *rows])
-    return "\n".join([headline(race), table, *(["", race.fleet_change.rstrip()] if race.fleet_change else [])])
+    table = plain_table([["ID", "VARIANT", "BATTLES", "ELO BEHIND", "STATE"], *rows], width)
+    return "\n".join(
+        [wrapped(headline(race), width), table, *(["", race.fleet_change.rstrip()] if race.fleet_change else [])]
+    )

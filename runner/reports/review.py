@@ -213,8 +213,7 @@ def traffic_text(aliases: Sequence[AliasChange], width: int | None) -> list[str]
     for alias in aliases:
         lines = [wrapped(f"The alias {alias.name} {_HEADLINES[alias.action]}.", width)]
         if alias.members:
-            table = plain_table([["MEMBER", "ID", "BEFORE", "AFTER"], *map(_row, alias.members)])
-            lines.append(wrapped(table, None, "  "))
+            lines.append(plain_table([["MEMBER", "ID", "BEFORE", "AFTER"], *map(_row, alias.members)], width, "  "))
         for replacement in alias.replacements:
             opening, findings = _evidence(replacement)
             lines += [wrapped(opening, width, "  "), *(wrapped(finding, width, "  - ") for finding in findings)]

@@ -1,6 +1,6 @@
 """A rollout, for people: where it is, what it waits for, and what guards it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from runner import units
@@ -9,7 +9,7 @@ from runner.config.rollout import LATENCY_MARGIN, LEAST_LATENCY_MARGIN, SCORE_MA
 from runner.config.yaml_file import yaml_text
 from runner.registry.registry import Registry
 from runner.reports.text import markdown, markdown_table, plain_table, shown, wrapped
-from runner.results.rollout import RolloutStatus
+from runner.results.rollout import Guard, RolloutStatus
 from runner.results.routing import NOT_YET, Routing, with_a_share
 from runner.serving.routing import States
 
@@ -42,8 +42,9 @@ def rollout_sentences(alias: str, rollout: RolloutStatus) -> list[str]:
     if rollout.state == "rolled_back":
         assert rollout.since
         at = f"at {percent:g}%" if (percent := rollout.evidence["percent"]) else "before it had users"
+        when = f"{rollout.since.astimezone():%Y-%m-%d at %H:%M %Z}"
         return [
-            f"{it} was rolled back {at}, on {rollout.since.astimezone():%Y-%m-%d at %H:%M}, due to {rollout.reason}.",
+            f"{it} was rolled back {at}, on {when}, due to {rollout.reason}.",
             f"It stays so until it has a new member, or until `rollout resume {alias}`.",
         ]
     if rollout.state == "settled":
@@ -91,7 +92,11 @@ def settings_sentences(settings: RolloutSettings) -> Iterator[str]:
         yield f"Goal: a better {shown(settings.goal)}, before the last step."
 
 
-def guard_rows(rollout: RolloutStatus) -> list[list[str | None]]:
+def guards_in(evidence: Mapping[str, Any]) -> list[Guard]:
+    return [Guard.model_validate(guard) for guard in evidence.get("guards", ())]
+
+
+def guard_rows(guards: Sequence[Guard]) -> list[list[str | None]]:
     """Returns a table with its heading, or nothing if no guard has a figure yet."""
     rows = [
         [
@@ -101,7 +106,7 @@ def guard_rows(rollout: RolloutStatus) -> list[list[str | None]]:
             figure(guard.metric, guard.margin),
             guard.finding.replace("_", " ") if guard.interval else "cannot tell",
         ]
-        for guard in (rollout.progress.guards if rollout.progress else ())
+        for guard in guards
         if guard.value is not None
     ]
     return [["Guard", "Control", "Member", "Difference", "Margin", "Finding"], *rows] if rows else []
@@ -114,11 +119,11 @@ def rollout_lines(alias: str, rollout: RolloutStatus, width: int | None, with_se
         *(settings_sentences(rollout.settings) if with_settings else ()),
     ]
     lines = [wrapped(sentence, width, "  ") for sentence in sentences]
-    lines += [wrapped(plain_table(rows), None, "    ")] if (rows := guard_rows(rollout)) else []
+    lines += [plain_table(rows, width, "    ")] if (rows := guard_rows(rollout.guards)) else []
     return lines + (["", rollout.fleet_change.rstrip()] if rollout.fleet_change else [])
 
 
 def rollout_markdown(alias: str, rollout: RolloutStatus) -> list[str]:
     listed = [f"- {markdown(sentence)}" for sentence in settings_sentences(rollout.settings)]
     paragraph = "\n".join([markdown(" ".join(rollout_sentences(alias, rollout))), *listed])
-    return [paragraph, *([markdown_table(rows)] if (rows := guard_rows(rollout)) else [])]
+    return [paragraph, *([markdown_table(rows)] if (rows := guard_rows(rollout.guards)) else [])]

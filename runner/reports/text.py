@@ -3,12 +3,14 @@
 import csv
 import io
 import json
+import math
 import re
 import textwrap
 from collections.abc import Sequence
 from typing import Any
 
 Rows = Sequence[Sequence[Any]]
+_SHORTEST_CELL, _LONGEST_CELL = 32, 70  # a submission's id is never cut
 
 
 def shown(value: Any) -> str:
@@ -17,13 +19,25 @@ def shown(value: Any) -> str:
     return "-" if value is None else json.dumps(value, ensure_ascii=False)
 
 
-def plain_table(rows: Rows) -> str:
-    def shortened(text: str) -> str:
-        return text if len(text) <= 70 else f"{text[:69]}…"
+def plain_table(rows: Rows, width: int | None = None, indent: str = "") -> str:
+    """Columns that do not fit the width follow in a table of their own, which repeats the first column."""
 
-    cells = [[shortened(shown(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in cells)
+    def column(values: Sequence[Any], most: float) -> list[str]:
+        most = int(max(min(most, _LONGEST_CELL), _SHORTEST_CELL))
+        cells = [text if len(text) <= most else f"{text[: most - 1]}…" for text in map(shown, values)]
+        longest = max(map(len, cells))
+        return [cell.ljust(longest) for cell in cells]
+
+    names, *others = zip(*rows, strict=True)
+    room = width or math.inf
+    first = [indent + cell for cell in column(names, room / 2)]
+    tables = [first]
+    for values in others:
+        cells = column(values, room - len(first[0]) - 2)
+        if len(tables[-1][0]) + 2 + len(cells[0]) > room and tables[-1] is not first:
+            tables.append(first)
+        tables[-1] = [f"{line}  {cell}" for line, cell in zip(tables[-1], cells, strict=True)]
+    return "\n\n".join("\n".join(line.rstrip() for line in table) for table in tables)
 
 
 def wrapped(text: str, width: int | None, first: str = "", indent: str | None = None) -> str:

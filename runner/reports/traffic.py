@@ -69,7 +69,7 @@ def why_it_differs(member: AliasMember) -> str | None:
     if member.actual_percent:
         return "it takes over from members that cannot answer"
     if member.health == "ready" and (ejection := member.taken_out):
-        return f"it is taken out until {ejection.until.astimezone():%H:%M:%S}, due to {ejection.reason}"
+        return f"it is taken out until {ejection.until.astimezone():%H:%M:%S %Z}, due to {ejection.reason}"
     if member.status == "deployed":
         return f"its engine is {member.health}"
     return "it is torn down" if member.status == "torndown" else f"it is {member.status}"

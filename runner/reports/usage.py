@@ -56,7 +56,7 @@ def money(spent: Spending) -> str:
     return f"{spent.cost:,.2f}" + (f", and {hours(spent.unpriced_hours)} h unpriced" if spent.unpriced_hours else "")
 
 
-def usage_text(usage: SiteUsage, submissions: Collection[str]) -> str:
+def usage_text(usage: SiteUsage, submissions: Collection[str], width: int | None) -> str:
     """Shows the engines of these submissions, those that run for nobody, and the spending of every owner."""
     engines = [
         [engine.engine, engine.power, engine.gpus or None, holding(engine), some_of(engine.submissions) or "nobody"]
@@ -65,7 +65,7 @@ def usage_text(usage: SiteUsage, submissions: Collection[str]) -> str:
     ]
     owners = [[owner.name or "(none)", hours(owner.gpu_hours), money(owner)] for owner in usage.by_owner]
     tables = ((["ENGINE", "STATE", "GPUS", "HOLDS", "FOR"], engines), (["OWNER", "GPU HOURS", "COST"], owners))
-    return "\n\n".join(plain_table([header, *rows]) for header, rows in tables if rows)
+    return "\n\n".join(plain_table([header, *rows], width) for header, rows in tables if rows)
 
 
 def _gpu_type(service: Service) -> str | None:

@@ -1,20 +1,21 @@
-"""Says which of several submissions is the best, which others are within the noise of it, and why."""
+"""Gives one verdict on several submissions, from all the evidence that there is.
+
+Live traffic outweighs votes, and votes outweigh the evaluation. That ranks those whom people have not found worse.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from runner.evaluation.dialogues import more_faults
 from runner.evaluation.items import Item, items_of
 from runner.evaluation.ranking import Entrant, Ranking, rank
-from runner.evaluation.summary import win_text
 from runner.registry.registry import Registry
 from runner.reports.document import Block
+from runner.reports.evaluation_verdict import MOST_NAMED, caveats, equals, headline, listed
+from runner.reports.people import Finding, read_findings
 from runner.results.record import Record
 
 Measured = Mapping[str, Sequence[Item]]
 """What the Evaluator stored, by submission id."""
-_MOST_NAMED = 6
-_BETTER = {"win_rate": ("a higher win rate", -1), "loss": ("a lower loss", 1), "faults": ("fewer faults", 1)}
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,8 @@ class Verdict:
     blocks: list[Block]
     ranked: list[str]
     """The ids of those that could be ranked, the best first."""
+    favourite: str | None
+    """This is the best, or else the first of some equals that have beaten the rest. A sweep leaves it deployed."""
 
     @property
     def sentences(self) -> list[str]:
@@ -40,28 +43,70 @@ def read_measured(registry: Registry, records: Sequence[Record]) -> Measured:
 
 
 def read_verdict(registry: Registry, records: Sequence[Record]) -> Verdict:
-    return verdict_on(records, read_measured(registry, records))
-
-
-def verdict_on(records: Sequence[Record], measured: Measured) -> Verdict:
-    ranking = _ranking_of(records, measured)
-    blocks = [*_headline(ranking), *_caveats(ranking)] if ranking else []
-    best = ranking.ordered[0].name if ranking and blocks[0].kind == "good" else None
-    ranked = [entrant.name for entrant in ranking.ordered] if ranking else []
-    failed = [record.submission_id for record in records if _has_failed(record)]
-    unranked = {
-        record.submission_id: record.evaluation for record in records if record.submission_id not in {*ranked, *failed}
-    }
-    outdated = [name for name, result in unranked.items() if result and not result.counts_the_end]
-    if outdated:
-        why = "Measured by an earlier release, which left out the end of the turn, and so not ranked"
-        blocks.append(Block("warning", f"{why}: {_listed(outdated)}. `evaluate` measures them again."))
-    if ranking and (others := [name for name in unranked if name not in outdated]):
-        blocks.append(Block("warning", f"Not measured in the same way, and so not ranked: {_listed(others)}."))
-    if failed and measured:
-        blocks.append(Block("bad", f"Failed, and so not ranked: {_listed(failed)}."))
+    out = {record.submission_id: why for record in records if (why := _why_it_is_out(record))}
+    fit, measured = [record for record in records if record.submission_id not in out], read_measured(registry, records)
+    findings = read_findings(registry, [record.submission_id for record in records])
+    deciding = {one.pair: one for one in reversed(findings) if one.tells_them_apart and one.pair.isdisjoint(out)}
+    beaten = {finding.loser for finding in deciding.values()}
+    left = [record for record in fit if record.submission_id not in beaten]
+    of_all = _ranking_of(fit, measured)
+    ranking = _ranking_of(left, measured) if len(left) < len(fit) else of_all
+    leaders, said = _leaders([record.submission_id for record in left], ranking, list(deciding.values()))
+    best = leaders[0] if said[0].kind == "good" else None
+    blocks = [*(said if records[1:] else ()), *_evidence(findings, leaders)]
+    if of_all and (first := of_all.ordered[0].name) in beaten and headline(of_all)[0].kind == "good":
+        blocks.append(Block("warning", f"The evaluation alone would have chosen {first}. People count for more."))
+    blocks += caveats(ranking) if ranking else ()
+    blocks += _unranked(left, ranking) if ranking or not best else ()
+    for why in dict.fromkeys(out.values()) if records[1:] else ():
+        blocks.append(Block("bad", f"{why}, and so not ranked: {listed([name for name in out if out[name] == why])}."))
     notes = dict.fromkeys(note for record in records if record.evaluation for note in record.evaluation.notes)
-    return Verdict(best, [*blocks, *(Block("warning", note) for note in notes)], ranked)
+    blocks += (Block("warning", note) for note in notes)
+    ranked = dict.fromkeys([*leaders, *(one.name for of in (ranking, of_all) if of for one in of.ordered)])
+    return Verdict(best, blocks, list(ranked), next(iter(leaders), None))
+
+
+def _leaders(left: list[str], ranking: Ranking | None, deciding: Sequence[Finding]) -> tuple[list[str], list[Block]]:
+    """Returns those that have done better than some other and worse than none, and the verdict's headline."""
+    wins = [finding for finding in deciding if finding.loser]
+    winners = [name for name in left if any(name in finding.pair for finding in wins)]
+    ranked = [entrant.name for entrant in ranking.ordered] if ranking else []
+    if wins and not winners:
+        return [], [_cannot_tell("each that people have told apart has lost to another")]
+    if len(left) == 1 and winners:
+        sources = sorted({finding.source for finding in wins if left[0] in finding.pair})
+        return left, [Block("good", f"Best: {left[0]}, by {' and '.join(sources)}.")]
+    if any(one.is_mixed and one.pair <= set(left) and one.pair >= set(ranked[:1]) for one in deciding):
+        return [], [_cannot_tell("live traffic points both ways")]
+    if len(left) < 2:
+        return [], [_cannot_tell("fewer than two can be ranked")]
+    if ranking is None or 2 * len(ranked) <= len(left) or not set(winners) <= set(ranked):
+        return winners, [_cannot_tell(f"no evaluation on the same conversations compares {listed(left)}")]
+    blocks = headline(ranking)
+    has_beaten_some = wins or len(ranking.within_the_noise) + 1 < len(ranked)
+    leads = blocks[0].kind == "good" or (blocks[0].kind == "warning" and has_beaten_some)
+    return equals(ranking) if leads else [], blocks
+
+
+def _cannot_tell(why: str) -> Block:
+    return Block("warning", f"Cannot tell which is best: {why}.")
+
+
+def _evidence(findings: Sequence[Finding], leaders: Sequence[str]) -> Iterator[Block]:
+    told = sorted(findings, key=lambda finding: (finding.pair.isdisjoint(leaders), not finding.tells_them_apart))
+    yield from (Block("text", finding.text) for finding in told[:MOST_NAMED])
+    if len(told) > MOST_NAMED:
+        yield Block("text", "Compare fewer to see what people have shown of the other pairs.")
+
+
+def _unranked(records: Sequence[Record], ranking: Ranking | None) -> Iterator[Block]:
+    ranked = {entrant.name for entrant in ranking.ordered} if ranking else set()
+    results = {record.submission_id: record.evaluation for record in records if record.submission_id not in ranked}
+    if outdated := [name for name, result in results.items() if result and not result.counts_the_end]:
+        why = "Measured by an earlier release, which left out the end of the turn, and so not ranked"
+        yield Block("warning", f"{why}: {listed(outdated)}. `evaluate` measures them again.")
+    if ranking and (others := [name for name in results if name not in outdated]):
+        yield Block("warning", f"Not measured in the same way, and so not ranked: {listed(others)}.")
 
 
 def _ranking_of(records: Sequence[Record], measured: Measured) -> Ranking | None:
@@ -69,105 +114,12 @@ def _ranking_of(records: Sequence[Record], measured: Measured) -> Ranking | None
         [
             Entrant(record.submission_id, record.evaluation, measured[record.submission_id])
             for record in records
-            if record.evaluation and record.submission_id in measured and not _has_failed(record)
+            if record.evaluation and record.submission_id in measured
         ]
     )
 
 
-def _has_failed(record: Record) -> bool:
-    return record.status == "failed" or not all(gate.passed for gate in record.gates)
-
-
-def _headline(ranking: Ranking) -> list[Block]:
-    """Only a winner gets a block of the kind `good`."""
-    best = ranking.ordered[0]
-    rivals = [entrant for entrant in ranking.ordered[1:] if entrant.tier == best.tier]
-    near, why = [entrant.name for entrant in ranking.within_the_noise], _reason(ranking, best, rivals)
-    if _is_worse_than_its_baseline(ranking, best):
-        return [Block("bad", f"All are worse than the baseline. {best.name} comes nearest, as {why}.")]
-    if against := _worse_than_its_baseline_in_dialogue(ranking, best):
-        return [Block("bad", f"No winner: {best.name} leads, as {why}. But {against}.")]
-    if near and len(near) == sum(not entrant.is_mostly_flawed for entrant in ranking.ordered[1:]):
-        return [Block("warning", f"No winner: all are within the noise. {best.name} leads, as {why}.")]
-    tied = [entrant.name for entrant in (best, *rivals) if ranking.figures[entrant.name] == ranking.figures[best.name]]
-    if ranking.by != "loss" and len(tied) > 1:
-        return [Block("warning", f"No winner: {_listed(tied)} do equally well. Make one of them the baseline.")]
-    noise = f"Within the noise of it: {_listed(near)}." if near else "No other is within the noise of it."
-    return [Block("good", f"Best: {best.name}, as {why}."), *([Block("text", noise)] if rivals else [])]
-
-
-def _reason(ranking: Ranking, best: Entrant, rivals: Sequence[Entrant]) -> str:
-    if not rivals and (how := ranking.ordered[1].worse_in_dialogue) and not ranking.ordered[1].is_mostly_flawed:
-        return f"the others do clearly worse in dialogue: {how}"
-    if not rivals:
-        return f"{best.flawed:.0%} of its replies have a flaw, and most of the others' do"
-    if ranking.by == "faults":
-        return f"{ranking.figures[best.name]:.0%} of its replies in dialogue have a fault, and no other has fewer"
-    if ranking.by == "loss":
-        ours, theirs = (ranking.figures[entrant.name] for entrant in (best, rivals[0]))
-        count = ranking.conversations
-        return f"its loss on {count} conversations is {ours:.3f} nats a token, and the next is {theirs:.3f}"
-    if wins := win_text(best.result):
-        return f"its win rate against {best.result.baseline} is {wins}, over {ranking.conversations} conversations"
-    return f"it is the baseline, and the next wins {win_text(rivals[0].result)} against it"
-
-
-def _is_worse_than_its_baseline(ranking: Ranking, best: Entrant) -> bool:
-    """A baseline that is among the variants has been ranked with them."""
-    result = best.result
-    if any(entrant.name == result.baseline for entrant in ranking.ordered):
-        return False
-    if ranking.by == "win_rate":
-        return bool(result.win_interval and result.win_interval[1] < 0.5)
-    return bool(result.baseline_figures and result.baseline_figures.has_a_lower_loss)
-
-
-def _worse_than_its_baseline_in_dialogue(ranking: Ranking, best: Entrant) -> str | None:
-    own, baseline = best.result.dialogue, best.result.baseline
-    if own is None or own.baseline_figures is None or any(entrant.name == baseline for entrant in ranking.ordered):
-        return None
-    if how := more_faults("it", own, f"the baseline, {baseline}", own.baseline_figures):
-        return how
-    is_beaten = own.win_interval and own.win_interval[1] < 0.5
-    return f"it wins only {win_text(own)} of its dialogues against the baseline, {baseline}" if is_beaten else None
-
-
-def _caveats(ranking: Ranking) -> Iterator[Block]:
-    best, *others = ranking.ordered
-    figure, sign = _BETTER[ranking.by]
-    outdone = [entrant for entrant in others if entrant.worse_in_dialogue and not entrant.is_mostly_flawed]
-    ahead = [one for one in outdone if sign * ranking.figures[one.name] < sign * ranking.figures[best.name]]
-    for one in ahead[:_MOST_NAMED]:
-        yield Block("warning", f"{one.name} has {figure}, and is ranked lower: {one.worse_in_dialogue}.")
-    if rest := [one.name for one in outdone if one not in ahead[:_MOST_NAMED]]:
-        yield Block("text", f"Clearly worse in dialogue: {_listed(rest)}.")
-    if len({one.result.dialogue and one.result.dialogue.set for one in ranking.ordered}) > 1:
-        yield Block("warning", "Not all have met the same users, and only those that have are compared in dialogue.")
-    if flawed := [f"{entrant.name} ({entrant.flawed:.0%})" for entrant in others if entrant.is_mostly_flawed]:
-        yield Block("warning", f"Ranked last, as most of their replies have a flaw: {_listed(flawed)}.")
-    won = best.result.dialogue.verdicts_won if best.result.dialogue else None
-    if won is not None and won <= 0.25:
-        said = f"{best.name} won only {won:.0%} of the verdicts on whole dialogues against {best.result.baseline}."
-        yield Block("warning", f"{said} Read them in the report.")
-    keenest = max(ranking.ordered, key=lambda entrant: entrant.result.prefers_chosen or 0)
-    if (theirs := keenest.result.prefers_chosen or 0) > (ours := best.result.prefers_chosen or 0):
-        yield Block(
-            "warning", f"{keenest.name} prefers the chosen answer more often: {theirs:.0%}, against {ours:.0%}."
-        )
-    if ranking.by == "loss":
-        if any(abs(ranking.figures[one.name] - (one.result.loss or 0)) > 1e-6 for one in ranking.ordered):
-            yield Block(
-                "text",
-                "Their tokenizers or windows differ. So these losses are on the text that all have scored, for each "
-                f"of {best.name}'s tokens, and the table has each model's own.",
-            )
-        if any(other.result.loss == best.result.loss for other in others):
-            yield Block("text", "Sampling and rewards do not change a loss. Set evaluation.baseline to compare those.")
-    if best.result.built_in:
-        advice = "The built-in conversations are general. Set evaluation.conversations to rank by your own task."
-        yield Block("text", advice)
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
+def _why_it_is_out(record: Record) -> str | None:
+    if record.status in ("failed", "torndown"):
+        return "Failed" if record.status == "failed" else "Torn down"
+    return None if all(gate.passed for gate in record.gates) else "Failing a gate"

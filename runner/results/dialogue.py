@@ -52,6 +52,8 @@ class DialogueResult(DialogueFigures):
     """The longest conversation has so many replies."""
     replies: int
     worst: list[ShownDialogue]
+    measurement: int | None = None
+    """The registry keeps all that was said under this number."""
 
     baseline_figures: DialogueFigures | None
     verdicts_won: float | None

@@ -5,6 +5,9 @@ from typing import Any, Literal
 
 from runner.results.result import Figures
 
+PLAYGROUND = "playground"
+"""The log has this as the app of what people try on the dashboard. No verdict and no guard counts it."""
+
 
 class Metric(Figures):
     value: float | None

@@ -79,3 +79,7 @@ class RolloutStatus(Figures):
     progress: Progress | None = None
     fleet_change: str | None = None
     """These lines make a complete one permanent."""
+
+    @property
+    def guards(self) -> list[Guard]:
+        return self.progress.guards if self.progress else []

@@ -10,8 +10,8 @@ from pydantic import BaseModel, Field, ValidationError
 from runner.chat.conversation import Conversation, Text
 from runner.chat.reply import ReplyOptions
 from runner.runtime.web import while_connected
-from runner.serving.access import Caller, administrator, chatter
-from runner.serving.dispatch import Dispatch
+from runner.serving.access import Caller, Role, administrator, chatter
+from runner.serving.dispatch import Dispatch, Dispatcher
 from runner.serving.recording import ItsExchange
 
 Limit = Annotated[int, Field(ge=1)] | None
@@ -81,6 +81,11 @@ class Reply(BaseModel):
     timing: Timing | None = None
 
 
+def may_see_the_input(caller: Role | None, dispatcher: Dispatcher, name: str) -> bool:
+    row = dispatcher.directory.known.rows.get(name)
+    return caller == "admin" or not (row is None or row.config["formatter"].get("system_prompt"))
+
+
 @router.post("/models/{submission_id}/chat", response_model_exclude_unset=True)
 async def chat(
     submission_id: str,
@@ -123,8 +128,7 @@ async def chat(
         model_name=name,
         reply_id=exchange.id,
     )
-    row = dispatcher.directory.known.rows.get(name)
-    if caller != "admin" and (row is None or row.config["formatter"].get("system_prompt")):
+    if not may_see_the_input(caller, dispatcher, name):
         reply.model_input = reply.reward_input = ""
     if candidates:
         reply.candidates = [Ranked(text=text, reward=reward) for text, reward in answer.candidates]

@@ -23,6 +23,7 @@ from runner.live.inference import mark
 from runner.live.tables import url_of_the_log
 from runner.registry.registry import Registry
 from runner.registry.tables import AppKeyRow
+from runner.results.live import PLAYGROUND
 from runner.runtime.clock import monotonic, now
 from runner.serving.access import app_of, key_of
 from runner.serving.allowances import Allowances
@@ -125,7 +126,7 @@ class Recorder:
         if result := course.result:
             reply.input_tokens, reply.output_tokens = result.tokens_read, result.tokens_written
             reply.cached_tokens = result.tokens_cached
-        if model and course.shares:
+        if model and course.shares and exchange.app != PLAYGROUND:
             reply.split, reply.assigned = course.split, course.assigned
             reply.failed = _has_failed(course, status)
         return reply
@@ -191,8 +192,9 @@ class RecordingMiddleware:
 
 async def _exchange(request: Request) -> Exchange:
     recorder: Recorder = request.app.state.recorder
-    time, app = now(), app_of(request)
-    reply_id = recorder.hashes.new_id(_KINDS.get(request.scope["path"], "reply"), app, time)
+    time, path = now(), request.scope["path"]
+    app = PLAYGROUND if path.startswith(f"/{PLAYGROUND}/") and not key_of(request) else app_of(request)
+    reply_id = recorder.hashes.new_id(_KINDS.get(path, "reply"), app, time)
     request.state.exchange = exchange = Exchange(reply_id, time, app, key_of(request), request.app.state.allowances)
     recorder.open_requests += 1
     return exchange

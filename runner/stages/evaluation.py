@@ -154,11 +154,12 @@ def _dialogue(trial: Trial, own: Measurer, baseline: SubmissionRow | None) -> tu
     settings = _settings(trial)
     if (users := users_of(settings)) is None:
         return None, []
-    played = play(own, users, settings, again=trial.afresh, anew=trial.afresh and not trial.on_trial)
+    played, measurement = play(own, users, settings, again=trial.afresh, anew=trial.afresh and not trial.on_trial)
     compared = compare_dialogues(own, played, users, settings, baseline) if baseline else Comparison()
     result = DialogueResult(
         **dict(figures_of(played)),
         set=users.name,
+        measurement=measurement,
         built_in=users.built_in,
         user=settings.dialogue.user,
         conversations=len(played),

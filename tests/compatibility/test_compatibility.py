@@ -29,6 +29,7 @@ def test_a_stored_registry_opens_whole(tmp_path):
         assert now["celo_interval"] == pytest.approx(then.pop("celo_interval"), rel=1e-9)  # it is fitted again
         # Its last bit follows the processor's BLAS kernel.
         assert now["celo_rating"] == pytest.approx(then.pop("celo_rating"), rel=1e-14)
+        then["stages"] = [stage | {"fix": None} for stage in then["stages"]]  # it kept none
         assert [key for key, value in flatten(then) if dict(flatten(now))[key] != value] == []
     assert {Service.of(spec).name for spec in registry.holds.specs()} >= set(Deployment.of(rows[0].deployment).names)
     assert "StressChecker succeeded" in " ".join(line.text for line in registry.journal.lines(ID))
@@ -43,7 +44,8 @@ def test_a_stored_manifest_opens_whole():
 
 @pytest.mark.long
 def test_a_stored_report_opens_and_can_be_written_again(tmp_path, page):
-    (tmp_path / "again.html").write_text(document(subjects(stored_registry(tmp_path), [ID])).html())
+    registry = stored_registry(tmp_path)
+    (tmp_path / "again.html").write_text(document(registry, subjects(registry, [ID]))[0].html())
     median = json.loads((FORMAT_1 / "records.json").read_text())[0]["stress"]["percentiles"]["50"]
     for path in (FORMAT_1 / "report.html", tmp_path / "again.html"):
         page.goto(f"file://{path}")

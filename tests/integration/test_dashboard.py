@@ -41,8 +41,10 @@ def test_chat_vote_deactivate_redeploy_and_resubmit_through_the_pages(modelyard,
     send()
     expect(page.locator(".turn.reply small")).to_have_text("tiny-chat_v1")
     page.get_by_text("The exact model input").click()
-    expect(page.locator("#input")).to_contain_text(f"user\n{HOSTILE}")
-    expect(page.locator("#candidates tr")).to_have_count(3)
+    expect(page.locator(".input")).to_contain_text(f"user\n{HOSTILE}")
+    rewards = [float(text) for text in page.locator(".candidates td:first-child").all_inner_texts()]
+    assert (len(set(rewards)), rewards) == (3, sorted(rewards, reverse=True))
+    assert page.locator(".candidates td + td").first.text_content() == page.locator(".said").text_content()
 
     page.get_by_role("link", name="Vote").click()
     send()
@@ -67,7 +69,7 @@ def test_chat_vote_deactivate_redeploy_and_resubmit_through_the_pages(modelyard,
         expect(page.locator("#status")).to_have_text(status)
     assert modelyard.record("status", "tiny-chat_v1")["num_battles"] == 1
     page.get_by_role("button", name="Resubmit").click()
-    expect(page.locator("h1")).to_have_text("tiny-chat_v3")
+    expect(page.locator("h1")).to_have_text(f"{tiny_model.parent.name}/tiny-chat_v3")
     expect(page.locator("#status")).to_have_text("deployed")
     page.get_by_role("link", name="Report").click()
     expect(page.locator(".good")).to_contain_text("Deployed")

@@ -141,7 +141,11 @@ def test_every_route_needs_its_token(gateway):
                 for t in "xca"
             ]
             expected = (
-                [200] if path == "/health" else [401, 403] if path.startswith(("/submissions", "/metrics")) else [401]
+                [200]
+                if path == "/health"
+                else [401, 403]
+                if path.startswith(("/submissions", "/aliases", "/metrics"))
+                else [401]
             )
             assert found[: len(expected)] == expected
             assert not {401, 403} & set(found[len(expected) :])
@@ -151,6 +155,7 @@ def test_every_route_needs_its_token(gateway):
         client.post(f"/models/{A}/chat?trial=true", json=REQUEST, headers={"Authorization": "Bearer c"}).status_code
         == 403
     )
+    assert client.post(f"/playground/{A}", json=REQUEST, headers={"Authorization": "Bearer m"}).status_code == 401
     assert [client.get(path).status_code for path in ("/", "/ui/gpus", f"/ui/submissions/{A}/report")] == [303] * 3
 
 

@@ -27,7 +27,7 @@ def test_votes_end_a_race_with_no_manager(request, database, modelyard, tiny_mod
     asked = {"bot_name": "Ada", "chat_history": [{"sender": "You", "message": "Hi"}]}
     with running_gateway(Registry.open(), compose([]).config) as url, httpx2.Client(base_url=url, timeout=60) as client:
         page.goto(url)
-        page.get_by_role("link", name="See who is left").click()
+        page.get_by_role("link", name="See the race").click()
         expect(page.locator("tbody tr")).to_have_count(3)
 
         def vote_until_the_end(_):

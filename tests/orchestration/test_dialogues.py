@@ -7,6 +7,7 @@ import pytest
 from runner import api
 from runner.errors import InputError
 from runner.reports.predictions import predictions_text
+from runner.reports.verdict import read_verdict
 
 ON = ["evaluation=default"]
 AS_A_REAL_MODEL = [*ON, "fidelity.perplexity_min_parameters=0", "evaluation.max_bits_per_byte=9"]
@@ -90,9 +91,12 @@ def test_a_lower_loss_does_not_win_against_clearly_better_dialogues(world):
 
 def test_two_that_are_level_have_still_beaten_a_third(world):
     world.cluster.says = repeating(v1=3)
-    best, noise, worse, *_ = world.sweep(*ON, "generation.top_k=1,2,3").verdict
-    assert best.startswith(f"Best: {SECOND}")
-    assert (noise, worse) == ("Within the noise of it: tiny-chat_v3.", f"Clearly worse in dialogue: {FIRST}.")
+    records = world.sweep(*ON, "generation.top_k=1,2,3")
+    assert records.verdict[:2] == [
+        f"Cannot tell which is best: {SECOND}, tiny-chat_v3 do equally well in the evaluation.",
+        f"Clearly worse in dialogue: {FIRST}.",
+    ]
+    assert (records.best, read_verdict(world.registry, records).favourite) == (None, SECOND)
 
 
 def test_a_few_faults_leave_it_to_the_loss(world):

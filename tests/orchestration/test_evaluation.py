@@ -99,7 +99,10 @@ def test_damage_and_the_best_are_found_in_either_order(world, modes):
 
 def test_variants_with_equal_weights_have_no_winner(world):
     records = world.sweep(*ON, "generation.top_k=30,50")
-    assert (read_verdict(world.registry, records).blocks[0].text.startswith("No winner"), records.best) == (True, None)
+    assert (read_verdict(world.registry, records).blocks[0].text.startswith("Cannot tell"), records.best) == (
+        True,
+        None,
+    )
 
 
 def test_the_verdict_and_the_table_have_one_unit_and_the_baseline(world):
@@ -132,7 +135,7 @@ def test_figures_of_an_earlier_method_stand_beside_no_others(world):
         [*["not comparable"] * 2, "90.0%"],
     )
     verdict = read_verdict(world.registry, [old, new])
-    assert (verdict.best, verdict.blocks[0].text.startswith("Measured by an earlier release")) == (None, True)
+    assert (verdict.best, verdict.blocks[1].text.startswith("Measured by an earlier release")) == (None, True)
 
 
 def test_a_win_rate_fails_only_if_its_interval_is_too_low(world, judged, server):

@@ -1,4 +1,4 @@
-"""A stage is one file and a line in `order.py`. This is the one that docs/architecture.md shows."""
+"""A stage is one file and a line in `order.py`. This is the one that docs/development.md shows."""
 
 from typing import ClassVar
 

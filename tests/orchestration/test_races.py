@@ -97,7 +97,9 @@ def test_a_dry_run_changes_nothing(world):
 
 def test_nobody_wins_because_the_others_were_withdrawn_and_the_race_can_go_on(world):
     world.sweep(*RACE)
-    world.call(api.deactivate, [V2, V3])
+    world.call(api.deactivate, V2)
+    assert race(world).racing == [V1, V3], "No manager has looked yet."
+    world.call(api.deactivate, V3)
     assert (world.reconcile(), race(world).winner) == ([("end_race", "race 1")], None)
     resumed = world.sweep(*RACE).race
     assert (resumed.number, resumed.ended, resumed.racing) == (1, None, [V1, V2, V3])

@@ -42,7 +42,7 @@ def test_what_is_old_goes_and_records_votes_and_live_evidence_stay(world):
     assert list(world.registry.battle_texts.voted_on()) == []
     assert [without_raw_samples(world.status(name)) for name in (OLD, BASELINE, LIVE)] == before
     for names in ([OLD], [OLD, LIVE, recent]):
-        assert OLD in document(subjects(world.registry, names)).html()
+        assert OLD in document(world.registry, subjects(world.registry, names))[0].html()
     assert "manager.retention" in world.run(*ON, "generation.top_k=5", f"evaluation.baseline={OLD}").error.cause
 
 

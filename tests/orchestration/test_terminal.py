@@ -10,6 +10,7 @@ from runner import api
 from runner.cli.main import main
 from runner.cli.output import Output
 from runner.cli.parser import TASKS, VERBS
+from runner.errors import ModelyardError
 from tests.orchestration.world import ON_GPUS, TOO_SLOW, Keyboard
 
 STABLE, CANARY = "tiny-chat_v1", "tiny-chat_v2"
@@ -42,6 +43,36 @@ def test_a_summary_of_a_failure_says_why(world, typed):
     assert "It failed due to an error: No stress round passed." in text
     assert f"FAILED: {record.error.cause} {record.error.fix}" in text
     assert f"redeploy {STABLE}" in text
+
+
+def test_a_failed_stage_has_its_fix_wherever_its_cause_is(world, typed, monkeypatch):
+    def fail(*_):
+        raise ModelyardError("The store is full.", "Make room in it.")
+
+    monkeypatch.setattr("runner.stages.upload.UploadModel.run", fail)
+    (stage,) = world.run().stages
+    assert (stage.reason, stage.fix) == ("The store is full.", "Make room in it.")
+    for words in (["status"], ["status", "--json"], ["logs"], ["report", "--format=markdown"]):
+        assert "Make room in it." in typed(*words, STABLE).out, words
+
+
+def test_a_run_shows_no_stage_that_does_not_apply_and_its_record_keeps_them(world):
+    events = []
+    (record,) = world.call(api.run, world.workshop.usual, on_progress=events.append)
+    shown = {name for event in events for name in (*event.names, event.stage)}
+    assert ("VLLMDeployer" in shown, "VLLMUploaderAMD" in shown, "Evaluator" in shown) == (True, False, False)
+    assert ("VLLMUploaderAMD", "not amd cluster") in [(stage.name, stage.reason) for stage in record.stages]
+
+
+def test_one_owner_in_two_letter_cases_is_one(world):
+    world.sweep(*ON_GPUS, "developer_uid=Ada")
+    world.sweep(*ON_GPUS, "developer_uid=ada", "quantization=none")
+    world.scheduler.wait(3600)
+    usage = api.usage(registry=world.registry)
+    assert [(owner.name, owner.gpu_hours) for owner in usage.by_owner] == [
+        ("Ada", pytest.approx(sum(one.gpu_hours for one in usage.by_submission)))
+    ]
+    assert len(usage.by_submission) == 2
 
 
 def test_status_shows_the_shares_that_members_really_get(world, typed):
@@ -116,6 +147,22 @@ def test_a_narrow_terminal_gets_lines_that_fit(world, typed, monkeypatch):
     assert "also gets: MODEL" in listing
     lines = (listing + typed("status", STABLE).out).splitlines()
     assert [line for line in lines if len(line) > 80 and "/" not in line] == [], "only a path is never broken"
+
+
+def test_every_table_fits_a_narrow_terminal(world, typed, monkeypatch):
+    members = {f"{name}-of-a-long-name-such-as-people-give": own for name, own in MEMBERS.items()}
+    world.fleet(members, {"chat": dict.fromkeys(members, 1)}, [*ON_GPUS, "evaluation=default"])
+    world.sweep("generation.top_k=3,4", "generation.temperature=0.5,0.75", "race=true")
+    world.traffic(40)
+    world.registry.votes.add_file([(STABLE, "an-outside-model-with-a-name-that-goes-on-and-on", 1)])
+    typed("keys", "create", "an-app-with-a-long-name", "--alias=chat", "--rate=600/minute")
+    monkeypatch.setattr(Output, "width", 80)
+    verbs = ["status", "status chat", "live chat", "replies list", "keys list", "leaderboard", "votes list"]
+    printed = {verb: typed(*verb.split()).out for verb in (*verbs, f"evaluate {STABLE} {CANARY}")}
+    assert all(header in printed["replies list"] for header in ("TIME", "SUBMISSION", "NOTES"))
+    printed[f"evaluate {STABLE} {CANARY}"] = printed[f"evaluate {STABLE} {CANARY}"].partition("\n\n")[2]
+    lines = "\n".join(printed.values()).splitlines()
+    assert [line for line in lines if len(line) > 80 and not line.startswith("Report: ")] == []
 
 
 def test_help_lists_every_verb_once_under_its_task(capsys, monkeypatch):

@@ -7,10 +7,7 @@ import pytest
 
 from runner import api
 from runner.live.entries import Entry, Reply, Score
-from runner.live.tables import url_of_the_log
-from runner.live.writing import write
 from runner.operations.retire import deactivate
-from runner.registry.database import Database
 from runner.reports.review import plan_markdown, plan_text
 from runner.serving.routing import ranked
 
@@ -200,7 +197,7 @@ def test_the_comment_has_the_verdicts_of_live_traffic(world):
         reply = Reply(user, time, time + timedelta(1), "web", 200, user=user, alias="chat", split="even")
         reply.assigned = reply.submission_id = member
         entries += [Entry(reply, weights), Score(user, "a_ b", member == STABLE, time, reply.expires)]
-    write(Database(url_of_the_log(world.registry.database)), entries)
+    world.log(entries)
     review = planned(world, MEMBERS, {"chat": "canary"})
     assert re.search(r"\| a\\_ b \| 1 \| 0 \| -1 \| .* \| worse \|", plan_markdown(review))
     assert "On live traffic, canary (" in plan_text(review)

@@ -218,9 +218,12 @@ class World:
             )
             for _ in entries[: alias.rollout.settings.shadow]:
                 self.registry.steering.add_pair("chat", alias.attempt, ShadowPair(control=good, new=new))
+        self.log(entries)
+        return Counter(entry.reply.assigned for entry in entries)
+
+    def log(self, entries):
         self._log = self._log or Database(url_of_the_log(self.registry.database))
         write(self._log, entries)
-        return Counter(entry.reply.assigned for entry in entries)
 
     def reconcile(self, *overrides):
         return [(action.action, action.subject) for action in self.finish(self.start_manager(*overrides))]

@@ -39,10 +39,10 @@ def status(arguments: Namespace, output: Output) -> None:
         output.say("\n".join([_listing(lines, usage, output.width), *_failed_gates(lines)]))
         for alias in _with_any_of(listed, api.aliases(registry=registry)):
             output.say(f"\n{_alias_text(alias, output.width)}")
-        if (lines or _has_an_unused_engine(usage)) and (text := usage_text(usage, listed)):
+        if (lines or _has_an_unused_engine(usage)) and (text := usage_text(usage, listed, output.width)):
             output.say(f"\n{text}")
         for race in api.races(registry=registry):
-            output.say(f"\n{race_text(race)}")
+            output.say(f"\n{race_text(race, output.width)}")
 
 
 def logs(arguments: Namespace, output: Output) -> None:
@@ -94,7 +94,11 @@ def _show_one(name: str, registry: api.Registry, output: Output) -> None:
     name, races = record.submission_id, api.races(registry=registry)
     aliases = _with_any_of({name}, of_the_site)
     config = api.settings(name, registry=registry)
-    entered = [race_text(race) for race in races if any(entrant.submission_id == name for entrant in race.entrants)]
+    entered = [
+        race_text(race, output.width)
+        for race in races
+        if any(entrant.submission_id == name for entrant in race.entrants)
+    ]
     output.result(
         {"submissions": [record.as_json()], "aliases": [alias.as_json() for alias in aliases]},
         None
@@ -119,9 +123,9 @@ def _alias_text(alias: api.Alias, width: int | None) -> str:
     if unready := unready_receivers(alias):
         reasons += [f"{member.submission_id}: its engine is {member.health}" for member in unready]
         reasons.append("No member is ready, so requests to this alias may fail.")
-    table = plain_table([["ID", "GETS", "SET TO", "MEMBER"], *rows])
+    table = plain_table([["ID", "GETS", "SET TO", "MEMBER"], *rows], width, "  ")
     heading = wrapped(opening + ":" * alias.is_served, width)
-    lines = [heading, wrapped(table, None, "  "), *(wrapped(reason, width, "  ") for reason in reasons)]
+    lines = [heading, table, *(wrapped(reason, width, "  ") for reason in reasons)]
     return "\n".join(lines + (rollout_lines(alias.name, alias.rollout, width) if alias.rollout else []))
 
 
@@ -135,9 +139,10 @@ def _fitted(table: list[list[Any]], width: int | None) -> str:
             left_out.append(name)
             del widths[name]
     if not left_out:
-        return plain_table(table)
+        return plain_table(table, width)
     kept = [[cell for name, cell in zip(header, row, strict=True) if name in widths] for row in table]
-    return f"{plain_table(kept)}\n{wrapped('A wider terminal, or a pipe, also gets: ' + ', '.join(left_out), width)}"
+    note = wrapped(f"A wider terminal, or a pipe, also gets: {', '.join(left_out)}", width)
+    return f"{plain_table(kept, width)}\n{note}"
 
 
 def _listing(lines: Sequence[api.Line], usage: api.SiteUsage, width: int | None) -> str:

@@ -38,7 +38,7 @@ def evaluate(arguments: Namespace, output: Output) -> None:
     result = _again(partial(api.evaluate, _take_ids(arguments), fresh=arguments.fresh), arguments, output)
     output.result({"submissions": [one.as_json() for one in result], "best": result.best, "report": str(result.report)})
     settings = [config.model_dump(mode="json") for config in result.configs]
-    output.say(f"\n{comparison_text(result.verdict, result, settings)}\n\nReport: {result.report}")
+    output.say(f"\n{comparison_text(result.verdict, result, settings, output.width)}\n\nReport: {result.report}")
     if errors := {record.submission_id: record.error for record in result if record.error}:
         causes = [f"{name}: {error.cause}" for name, error in errors.items()]
         raise ModelyardError("\n".join(causes), next(iter(errors.values())).fix)

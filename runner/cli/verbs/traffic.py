@@ -12,6 +12,7 @@ from runner.cli.output import Output
 from runner.cli.short_ids import full_ids
 from runner.errors import InputError
 from runner.reports.live import live_text
+from runner.reports.replies import afterwards, outcome_text, seconds_text, tokens_text
 from runner.reports.text import plain_table, shown, wrapped
 
 
@@ -53,13 +54,13 @@ def _show(arguments: Namespace, output: Output) -> None:
         "user": reply.user,
         "alias": reply.alias,
         "submission": reply.submission_id,
-        "outcome": _outcome(reply)
+        "outcome": outcome_text(reply)
         + (f" from {reply.assigned}" if reply.assigned not in (None, reply.submission_id) else ""),
-        "latency": _seconds(reply.seconds),
-        "first token": _seconds(reply.first_token_seconds),
-        "tokens": f"{reply.input_tokens:,} in, of which {reply.cached_tokens:,} cached; {reply.output_tokens:,} out",
+        "latency": seconds_text(reply.seconds),
+        "first token": seconds_text(reply.first_token_seconds),
+        "tokens": tokens_text(reply),
         "flaws": ", ".join(reply.flaws) or "none",
-        "afterwards": _afterwards(reply),
+        "afterwards": afterwards(reply),
     }
     parts = ["\n".join(f"{name:<13}{shown(value)}" for name, value in facts.items() if value)]
     for name, text in (reply.texts or {}).items():
@@ -80,13 +81,15 @@ def _list(arguments: Namespace, output: Output) -> None:
             reply.app,
             reply.alias,
             reply.submission_id,
-            _outcome(reply),
-            _seconds(reply.seconds),
-            ", ".join(filter(None, [*reply.flaws, _afterwards(reply)])) or None,
+            outcome_text(reply),
+            seconds_text(reply.seconds),
+            ", ".join(filter(None, [*reply.flaws, afterwards(reply)])) or None,
         ]
         for reply in found
     ]
-    text = plain_table([["TIME", "ID", "APP", "ALIAS", "SUBMISSION", "OUTCOME", "LATENCY", "NOTES"], *rows])
+    text = plain_table(
+        [["TIME", "ID", "APP", "ALIAS", "SUBMISSION", "OUTCOME", "LATENCY", "NOTES"], *rows], output.width
+    )
     if len(found) == (arguments.limit or LISTED):
         text += f"\nThese are the newest {len(found):,}. --limit or --until shows others."
     output.result({"replies": [reply.as_json() for reply in found]}, text if found else "No reply in the log matches.")
@@ -152,7 +155,7 @@ def _list_keys(arguments: Namespace, output: Output) -> None:
         for key in found
     ]
     heading = ["APP", "KEY", "ALIASES", "RATE", "REQUESTS", "REFUSED", "TOKENS IN", "TOKENS OUT", "LAST USED"]
-    text = plain_table([heading, *rows]) if found else "No app has a key. `keys create NAME` makes one."
+    text = plain_table([heading, *rows], output.width) if found else "No app has a key. `keys create NAME` makes one."
     output.result({"keys": [key.as_json() for key in found]}, text)
 
 
@@ -163,21 +166,8 @@ def _revoke_key(arguments: Namespace, output: Output) -> None:
     )
 
 
-def _outcome(reply: api.LoggedReply) -> str:
-    return reply.outcome.replace("_", " ") + (f" ({reply.status})" if reply.outcome in ("refused", "failed") else "")
-
-
-def _afterwards(reply: api.LoggedReply) -> str:
-    signals = [name for name in ("retried", "chosen", "rejected") if getattr(reply, name)]
-    return ", ".join([*signals, *(f"{name}={value:g}" for name, value in reply.scores.items())])
-
-
 def _time(time: datetime) -> str:
     return time.astimezone().isoformat(timespec="seconds")
-
-
-def _seconds(seconds: float | None) -> str | None:
-    return None if seconds is None else f"{seconds:.3f} s"
 
 
 _OF_A_LIST = ("since", "until", "user", "app", "alias", "model", "request_id", "limit")

@@ -11,7 +11,7 @@ from runner import api
 from runner.cli.actions import Actions, run_action
 from runner.cli.output import Output
 from runner.errors import InputError, ModelyardError
-from runner.reports.text import csv_table, plain_table
+from runner.reports.text import csv_table, plain_table, wrapped
 from runner.runtime.textfile import save
 
 _MOST_NAMES_TO_MATCH = 200
@@ -51,8 +51,8 @@ def leaderboard(arguments: Namespace, output: Output) -> None:
         "WINS",
         "NOTE",
     ]
-    text = f"{plain_table([heading, *table])}\n\n{_KEY}" if rows else "No votes yet. `serve` has a voting page."
-    output.result({"rows": rows}, text)
+    text = f"{plain_table([heading, *table], output.width)}\n\n{wrapped(_KEY, output.width)}"
+    output.result({"rows": rows}, text if rows else "No votes yet. `serve` has a voting page.")
 
 
 def votes(arguments: Namespace, output: Output) -> None:
@@ -120,7 +120,9 @@ def _with_lookalikes(new: list[str], known: set[str]) -> list[str]:
 
 def _list(arguments: Namespace, output: Output) -> None:
     rows = list(map(_as_json, api.vote_imports()))
-    text = plain_table([["IMPORT", "TIME", "FILE", "VOTES", "NEW"], *(list(row.values()) for row in rows)])
+    text = plain_table(
+        [["IMPORT", "TIME", "FILE", "VOTES", "NEW"], *(list(row.values()) for row in rows)], output.width
+    )
     if any(row["import"] is None for row in rows):
         text += "\nRelease 0.1 made those with no number. It kept only their totals, so they cannot be taken back."
     output.result({"imports": rows}, text if rows else "No votes have been imported.")

@@ -13,7 +13,7 @@ from runner.dashboard.server import running_gateway
 from runner.registry.database import Database
 from runner.registry.registry import Registry
 from runner.serving.access import Tokens
-from testbed.showcase import showcase
+from testbed.showcase.made_up import StandIn, showcase
 from testbed.slots import Slots, serving_slots
 
 TOKENS = {"admin": "marked-admin-token", "chat": "marked-chat-token"}
@@ -35,7 +35,7 @@ def site(tmp_path_factory, tiny_model):
         patch.chdir(folder)
         patch.setenv("MODELYARD_HOME", str(folder))
         with (
-            showcase(registry, tiny_model, engine.url),
+            showcase(registry, StandIn(tiny_model, engine.url)),
             running_gateway(registry, compose([]).config, Tokens(TOKENS)) as url,
         ):
             yield Site(url, registry, engine, TOKENS)

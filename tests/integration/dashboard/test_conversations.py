@@ -1,10 +1,20 @@
 """The playground and the voting page."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
+from runner import api
+from runner.config.compose import compose
+from runner.dashboard.server import running_gateway
+from runner.registry.registry import Registry
+from runner.runtime.clock import now
+from testbed.entered import enter
+from tests.command import eventually
+
 pytestmark = [pytest.mark.long, pytest.mark.xdist_group("dashboard_conversations")]
-CHAT_ROUTE = "**/chat?candidates=true"
+CHAT_ROUTE = "**/playground/*"
 REPLY = "Hello there, my old friend."
 
 
@@ -46,7 +56,7 @@ def test_the_character_reaches_the_model_and_typing_outlasts_a_wait(visit):
     expect(page.locator(".turn")).to_contain_text(["First", REPLY])
     expect(page.locator(".turn")).to_have_count(2)
     expect(page.get_by_label("Message")).to_have_value("Typed meanwhile")
-    expect(page.locator("#input")).to_contain_text("Your name is Zanzibar.")
+    expect(page.locator(".input")).to_contain_text("Your name is Zanzibar.")
 
 
 def test_a_new_conversation_forgets_the_old_one_and_its_late_reply(visit):
@@ -73,13 +83,121 @@ def test_a_failure_is_in_words_on_the_screen_and_loses_no_text(visit):
     expect(page.locator("#problem")).to_contain_text("The gateway did not answer.")
     for element in ("#problem", "#send"):
         expect(page.locator(element)).to_be_in_viewport(ratio=0.9)
-    expect(page.get_by_label("Message")).to_have_value("Are you there? Hello?")
+    expect(page.get_by_label("Message")).to_have_value("Are you there?\nHello?")
     expect(page.locator(".turn")).to_have_count(0)
 
     page.context.clear_cookies()
     page.keyboard.press("Enter")
     expect(page.locator("#problem")).to_contain_text("Your session has ended.")
-    expect(page.get_by_role("link", name="Sign in again")).to_have_attribute("href", "/login?next=%2Fui%2Fchat")
+    page.get_by_role("link", name="Sign in again").click()
+    page.get_by_label("Token").fill("marked-chat-token")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Message")).to_have_value("Are you there?\nHello?")
+
+
+def test_the_conversation_outlasts_a_reload_and_a_double_click_but_not_a_sign_out(visit):
+    page = visit("/ui/chat?model=org-knight_v1", "chat")
+    page.get_by_label("Persona").fill("Line one\nLine two")
+    page.get_by_label("Message").fill("First")
+    page.keyboard.press("Shift+Enter")
+    page.keyboard.type("and more")
+    page.get_by_role("button", name="Send").dblclick()
+    expect(page.locator(".said")).to_have_text([REPLY])
+    page.get_by_label("Model").select_option("org-pirate_v1")
+    send(page, "Second")
+    expect(page.locator(".said")).to_have_count(2)
+    page.get_by_label("Message").fill("A draft")
+    page.reload()
+    expect(page.locator(".reply small")).to_have_text(["org-knight_v1", "org-pirate_v1"])
+    for label, value in (("Model", "org-pirate_v1"), ("Persona", "Line one\nLine two"), ("Message", "A draft")):
+        expect(page.get_by_label(label, exact=False).first).to_have_value(value)
+    first, second = page.locator(".input").all_text_contents()
+    assert "Line one\nLine two" in first
+    assert ("First\nand more" in first, "Second" in first, "Second" in second) == (True, False, True)
+    page.goto(page.url.replace("org-pirate_v1", "org-knight_v1"))
+    expect(page.locator("[name=model]")).to_have_value("org-knight_v1")
+    expect(page.locator(".said")).to_have_count(2)
+    page.get_by_role("button", name="Sign out").click()
+    expect(visit("/ui/chat", "chat").locator(".turn")).to_have_count(0)
+
+
+def test_an_administrators_conversation_is_not_shown_to_the_next_role(visit):
+    page = visit("/ui/chat")
+    send(page, "Hi")
+    expect(page.locator(".said")).to_have_count(1)
+    visit("/ui/chat", "chat")
+    assert (page.locator(".turn").count(), "Hi" in page.evaluate("JSON.stringify(sessionStorage)")) == (0, False)
+
+
+def test_it_streams_and_can_be_stopped(visit, site, monkeypatch):
+    monkeypatch.setattr(site.engine, "seconds", 20)
+    monkeypatch.setattr(site.engine, "reply", lambda body: "word " * 200 + "end")
+    page = visit("/ui/chat?model=org-knight_v1", "chat")
+    send(page, "Tell a long story")
+    expect(page.locator(".reply")).to_contain_text("word word")
+    page.get_by_role("button", name="Stop").click()
+    expect(page.locator(".notes")).to_have_text("You stopped this reply.")
+    expect(page.locator(".said")).not_to_contain_text("end")
+    expect(page.get_by_label("Message")).to_be_focused()
+    eventually(lambda: site.engine.open == 0)
+
+
+def test_retries_and_thumbs_reach_the_log_and_stay_out_of_the_verdict(visit, site, monkeypatch):
+    monkeypatch.setattr(site.engine, "reply", lambda body: f"Reply {len(site.engine.bodies)}")
+    before, page = api.live("chat", registry=site.registry), visit("/ui/chat?model=chat", "chat")
+    start = now()
+    send(page, "Hi")
+    page.get_by_label("Bad reply").click()
+    expect(page.get_by_label("Bad reply")).to_have_attribute("aria-pressed", "true")
+    first = page.locator(".said").inner_text()
+    page.get_by_role("button", name="Another reply").click()
+    expect(page.locator(".said")).to_have_text(re.compile(f"^(?!{first}$)Reply"))
+    page.get_by_label("Good reply").click()
+    for number in range(2, 14):
+        page.get_by_label("Persona").fill(f"Persona {number}")
+        send(page, f"Message {number}")
+        expect(page.locator(".said")).to_have_count(number)
+    assert len(set(page.locator(".reply small").all_inner_texts())) == 1, "An edited persona keeps its member."
+    expect(page.get_by_role("button", name="Another reply")).to_have_count(1)
+
+    def logged():
+        return api.replies(app="playground", since=start, registry=site.registry)[::-1]
+
+    eventually(lambda: len(logged()) == 14)
+    assert [(one.retried, one.chosen, one.scores) for one in logged()[:2]] == [
+        (True, False, {"playground_thumbs": 0}),
+        (False, True, {"playground_thumbs": 1}),
+    ]
+    assert api.live("chat", registry=site.registry) == before
+
+
+def test_an_empty_reply_and_a_persona_that_is_cut_are_explained(page, server, tiny_model):
+    registry = Registry.open()
+    name = enter(registry, "a", tiny_model, server.url, "generation=chaiverse")
+    with running_gateway(registry, compose([]).config) as url:
+        page.goto(f"{url}/ui/chat?model={name}")
+        page.get_by_label("Persona").fill("very " * 5000)
+        send(page, "Hi")
+        expect(page.locator(".notes")).to_contain_text("of the persona was cut", timeout=30_000)
+        server.reply = lambda body: ""
+        page.get_by_label("Persona").fill("")
+        send(page, "And?")
+        expect(page.locator(".notes").nth(1)).to_contain_text("The reply is empty: the model ended its turn at once")
+
+
+def test_a_vote_whose_answer_was_lost_counts_once_and_the_page_goes_on(visit, site):
+    page, before = visit("/ui/vote", "chat"), len(site.registry.votes.battles())
+    send(page, "First")
+    expect(page.locator("#left")).to_have_text(REPLY)
+    page.reload()
+    page.route("**/vote", lambda route: (route.fetch(), route.abort()), times=1)
+    page.get_by_role("button", name="Left is better").click()
+    expect(page.locator("#vote-problem")).to_contain_text("The gateway did not answer.")
+    page.get_by_role("button", name="Left is better").click()
+    expect(page.locator("#revealed")).to_have_text("Your first vote on these replies was counted.")
+    send(page, "Second")
+    expect(page.locator(".mine")).to_have_text(["First", "Second"])
+    assert len(site.registry.votes.battles()) == before + 1
 
 
 def test_a_second_message_waits_for_the_vote_and_the_history_stays_in_order(visit):

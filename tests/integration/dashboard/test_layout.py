@@ -20,6 +20,13 @@ PAGES = {
     "running-submission": ("/ui/submissions/org-wizard_v1", "org-wizard_v1"),
     "report": ("/ui/submissions/org-knight_v2/report", "Knight, warmer"),
     "comparison": (f"/ui/compare?id=org-knight_v1&id=org-knight_v2&id=org-knight_v5&id={LONG_ID}", "side by side"),
+    "alias-under-way": ("/ui/aliases/chat", "The alias chat"),
+    "alias-finished": ("/ui/aliases/support", "The alias support"),
+    "alias-taken-back": ("/ui/aliases/tavern", "The alias tavern"),
+    "alias-with-no-rollout": ("/ui/aliases/story", "The alias story"),
+    "replies": ("/ui/replies?model=story", "Replies"),
+    "reply": ("/ui/replies?model=story", "Replies"),
+    "keys": ("/ui/keys", "Keys"),
     "leaderboard": ("/ui/leaderboard?owner=&together=false", "Leaderboard"),
     "races": ("/ui/races", "Races"),
     "gpus": ("/ui/gpus", "GPUs and cost"),
@@ -41,10 +48,13 @@ def each_page(visit, site, width):
     for name, (path, title) in PAGES.items():
         page.goto(site.url + path)
         expect(page.locator("h1")).to_contain_text(title)
+        if name == "reply":
+            page.locator("tbody a").first.click()
+            expect(page.locator("#input")).to_be_visible()
         if name in ("playground", "vote"):
             page.get_by_label("Message").fill("Who goes there? " + "x" * 200)
             page.keyboard.press("Enter")
-            expect(page.locator(".turn.reply, #left")).to_contain_text("Hello there")
+            expect(page.locator(".said, #left")).to_contain_text("Hello there")
         yield name
 
 
@@ -83,6 +93,18 @@ def test_a_phone_shows_each_name_beside_its_wins(visit, site):
         assert min(name["left"] for name in names) >= 0
         assert min(name["width"] for name in names) > 120
         assert max(cell["right"] for cell in wins) <= 390
+
+
+def test_a_phone_shows_every_compared_value_with_its_submissions_name(visit):
+    page = visit(PAGES["comparison"][0])
+    page.set_viewport_size({"width": 390, "height": 800})
+    measure = """(cells) => cells.map((cell) => [cell.getBoundingClientRect().right,
+      getComputedStyle(cell, "::before").content])"""
+    cells = page.locator("#figures td, #differences td:visible, .replies td + td").evaluate_all(measure)
+    assert len(cells) > 50
+    assert max(right for right, _ in cells) <= 390
+    assert {'"Knight, stable"', '"Knight, warmer"'} < {label for _, label in cells}
+    assert "none" not in {label for _, label in cells}
 
 
 def test_the_keyboard_alone_picks_and_compares(visit):

@@ -114,3 +114,18 @@ def test_the_browser_returns_to_the_page_shows_its_role_and_signs_out(replica, p
     expect(page.locator("h1")).to_have_text("Sign in")
     page.go_back()
     expect(page.locator("h1")).to_have_text("Sign in")
+
+
+def test_a_link_from_another_site_stays_signed_in_and_its_form_is_refused(replica, page):
+    url = str(replica().base_url).rstrip("/")
+    page.goto(f"{url}/login")
+    page.get_by_label("Token").fill(ADMIN)
+    page.keyboard.press("Enter")
+    expect(page.locator("h1")).to_have_text("Overview")
+    mail = f'<a href="{url}/ui/gpus">Look</a><form method="post" action="{url}/logout"><button>Press</button></form>'
+    elsewhere = url.replace("127.0.0.1", "localhost") + "/mail"
+    page.route(elsewhere, lambda route: route.fulfill(body=mail, content_type="text/html"))
+    for control, words in (("Press", "Another site cannot use this gateway"), ("Look", "Role: admin")):
+        page.goto(elsewhere)
+        page.get_by_text(control).click()
+        expect(page.locator("body")).to_contain_text(words)
