@@ -30,12 +30,12 @@ class LiveGauges:
 
     def _read(self) -> bytes:
         try:
-            return prometheus.generate_latest(_Gauges(read_live(self._registry)))
+            return prometheus.generate_latest(Gauges(read_live(self._registry)))
         except ModelyardError:
             return b""
 
 
-class _Gauges(Collector):
+class Gauges(Collector):
     def __init__(self, aliases: Sequence[Live]) -> None:
         self._aliases = aliases
 
@@ -45,8 +45,8 @@ class _Gauges(Collector):
 
         alarm = gauge("split_alarm", "1 if the split of users does not match today's shares")
         users = gauge("users", "Users in the log whom the alias gave to a member", "submission")
-        value = gauge("value", "The mean of its users' own means", "submission", "metric")
-        difference = gauge("difference", "From the control", "submission", "metric")
+        value = gauge("value", "The mean of a member's users' own means", "submission", "metric")
+        difference = gauge("difference", "Its difference from the control", "submission", "metric")
         verdict = gauge("verdict", "1 better than the control, -1 worse, 0 undecided", "submission", "metric")
         for live in self._aliases:
             alarm.add_metric([live.alias], any(split.is_current for split in live.split_alarms))

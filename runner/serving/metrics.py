@@ -10,6 +10,7 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from runner.results.routing import percentages
+from runner.runtime.clock import now
 from runner.serving.directory import Serving
 from runner.serving.routing import ready_members
 
@@ -30,26 +31,37 @@ class Metrics:
         self._serving, self._prefix = serving, "private_" if is_private else _PREFIX
         self.registry = prometheus.CollectorRegistry()
         self.registry.register(_WhatIsLive(serving))
-        self.requests = self._counter("requests", "Chat requests", "submission", "status")
-        self.open = self._gauge("open_requests", "Running or waiting")
-        self.waiting = self._gauge("waiting_requests", "Waiting for a place at the engine", "engine")
-        self.request_seconds = self._histogram("request_seconds", "Of answered requests", _REQUEST_BUCKETS)
-        self.queue_seconds = self._histogram("queue_seconds", "Waited for a place at the engine", _QUEUE_BUCKETS)
+        self.requests = self._counter("requests", "Requests to a submission; 499 is a hang-up", "submission", "status")
+        self.open = self._gauge("open_requests", "Requests that are running or waiting")
+        self.waiting = self._gauge("waiting_requests", "Those that wait for a place at the engine", "engine")
+        self.request_seconds = self._histogram("request_seconds", "The time to a whole reply", _REQUEST_BUCKETS)
+        self.queue_seconds = self._histogram("queue_seconds", "The wait for a place at the engine", _QUEUE_BUCKETS)
         self.first_token_seconds = self._histogram(
-            "first_token_seconds", "Until the first text could go to the client", _QUEUE_BUCKETS, "stream"
+            "first_token_seconds",
+            "Until text could go to the client, with queueing, waking and failing over",
+            _QUEUE_BUCKETS,
+            "stream",
         )
         self.input_tokens = self._counter("input_tokens", "Tokens in answered requests' inputs", "submission")
-        self.cached_tokens = self._counter("cached_input_tokens", "Those that an engine had cached", "submission")
-        self.output_tokens = self._counter("output_tokens", "Tokens written for all their candidates", "submission")
+        self.cached_tokens = self._counter(
+            "cached_input_tokens", "The input tokens that an engine had cached", "submission"
+        )
+        self.output_tokens = self._counter("output_tokens", "Tokens written, for every candidate", "submission")
         self.alias_requests = self._counter(
-            "alias_requests", "Requests to an alias, by how they ended", "alias", "submission", "status"
+            "alias_requests",
+            "Each request to an alias, with the last member that was asked",
+            "alias",
+            "submission",
+            "status",
         )
         self.failovers = self._counter("alias_failovers", "Times that a member failed and the next was tried", "alias")
         self.texts_not_kept = self._counter("battle_texts_not_kept", "Battles whose texts were past a limit")
         self.log_written = self._counter("log_entries_written", "Replies and scores that went to the reply log")
         self.log_dropped = self._counter("log_entries_dropped", "Those that the log could not take")
-        self.wakes = self._counter("wakes", "Wakes that this gateway waited for", "submission", "outcome")
-        self.wake_seconds = self._histogram("wake_seconds", "Of wakes that succeeded", _WAKE_BUCKETS)
+        self.wakes = self._counter(
+            "wakes", "Wakes that this gateway waited for: woke, failed or timed_out", "submission", "outcome"
+        )
+        self.wake_seconds = self._histogram("wake_seconds", "The time of a wake that succeeded", _WAKE_BUCKETS)
 
     def exposition(self) -> bytes:
         self._start_at_zero(self._serving())
@@ -118,10 +130,21 @@ class _WhatIsLive(Collector):
             "alias_share", "The share of users that its fleet or its rollout gives a member", "alias", "submission"
         )
         members = gauge("alias_ready_members", "Members with a share that are deployed and ready", "alias")
+        out = gauge("alias_member_taken_out", "1 while the manager keeps a harmful member out", "alias", "submission")
+        rollout_age = gauge(
+            "rollout_state_seconds",
+            "Since a rollout took its step, or came into its state",
+            "alias",
+            "submission",
+            "state",
+        )
         for alias, routing in serving.aliases.items():
+            if rollout := routing.rollout:
+                rollout_age.add_metric([alias, rollout.member, rollout.state], (now() - rollout.since).total_seconds())
             for name, percent in percentages(routing.shares).items():
                 share.add_metric([alias, name], percent / 100)
+                out.add_metric([alias, name], name in routing.taken_out)
             members.add_metric([alias], len(ready_members(serving.routes[alias].members, serving.states)))
         age = gauge("registry_age_seconds", "Since this gateway last read the registry")
         age.add_metric([], time.monotonic() - serving.read_at)
-        yield from (ready, asleep, share, members, age)
+        yield from (ready, asleep, share, members, out, rollout_age, age)

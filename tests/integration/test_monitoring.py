@@ -5,19 +5,24 @@ import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import timedelta
 from itertools import count
 
 import httpx2
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from runner.api import stop_rollout
 from runner.clusters.kubernetes.manifests import waiting_requests
 from runner.config.compose import compose
+from runner.config.rollout import RolloutSettings
 from runner.dashboard.server import running_gateway
 from runner.errors import ModelyardError
 from runner.registry.connections import RegistryAway
 from runner.registry.registry import Registry
 from runner.registry.tables import ServiceRow
+from runner.results.routing import Ejection
+from runner.runtime.clock import now
 from runner.serving.access import Tokens
 from runner.serving.routing import ranked
 from testbed.entered import enter
@@ -27,6 +32,7 @@ from tests.command import ROOT, eventually
 
 RULES = (ROOT / "monitoring/alerts.yaml").read_text()
 DASHBOARD = json.loads((ROOT / "monitoring/grafana-dashboard.json").read_text())
+CACHED_SHARE = "modelyard_cached_input_tokens_total / modelyard_input_tokens_total"
 GOOD, OTHER = "org-good_v1", "org-other_v1"
 
 
@@ -122,7 +128,7 @@ def test_every_panel_has_data_and_every_alert_fires_on_its_fault_alone(
     def expect(*names, meanwhile=lambda: None):
         names = {f"Modelyard{name}" for name in names}
         assert not names & set(firing())
-        alerts = eventually(lambda: (meanwhile(), names <= set(now := firing()) and now)[1], otherwise=names)
+        alerts = eventually(lambda: (meanwhile(), names <= set(seen := firing()) and seen)[1], otherwise=names)
         fired.update(names)
         assert set(alerts) <= fired
         assert not re.search("<no value>|error expanding", json.dumps(alerts))
@@ -146,11 +152,29 @@ def test_every_panel_has_data_and_every_alert_fires_on_its_fault_alone(
     with serving_prometheus(tmp_path, str(client.base_url), "m", in_seconds(RULES)) as prometheus:
         eventually(lambda: has_data("up == 1"))
         wake_up("woke")
+        registry.fleets.set_aliases(
+            "prod", {"next": {GOOD: 1}}, rollouts={"next": (OTHER, RolloutSettings(to="other"))}
+        )
         queries = [target["expr"] for panel in DASHBOARD["panels"] for target in panel.get("targets", ())]
         for query in queries:
             eventually(lambda: ask(client, "chat", stream=True) and has_data(query), otherwise=query)  # noqa: B023
         eventually(lambda: not firing())
         assert {rule["health"] for rule in api("rules")["groups"][0]["rules"]} == {"ok"}
+
+        def steer(**changes):
+            seen = registry.fleets.aliases()["next"]
+            assert registry.steering.change(seen, seen.model_copy(update=changes), "a test", OTHER, "")
+
+        ejection = Ejection(time=now(), until=now(), times=1, reason="loops", evidence={})
+        expect("MemberTakenOut", meanwhile=lambda: steer(ejections={OTHER: ejection}))
+        with monkeypatch.context() as later:
+            later.setattr("runner.serving.metrics.now", lambda: now() + timedelta(hours=25))
+            expect("RolloutStalled")
+        expect("RolloutWentBack", meanwhile=lambda: stop_rollout("next", registry=registry))
+        server.cached_tokens = ask(client, GOOD).json()["usage"]["prompt_tokens"]
+        eventually(lambda: [ask(client, GOOD) for _ in range(50)] and has_data(f"{CACHED_SHARE} > 0.9"))
+        server.cached_tokens = 0
+        expect("CachedShareFell", meanwhile=lambda: ask(client, GOOD))
 
         other_server.status = 500
         expect("SubmissionErrors", meanwhile=lambda: ask(client, "chat"))
