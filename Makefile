@@ -108,6 +108,7 @@ test-gpu: $(if $(GPU_PYTHON),,install)
 schemas: install
 	$(BIN)/python -m runner.config.schema schemas
 	$(BIN)/python -m tests.compatibility.contract
+	$(BIN)/python -m tests.manual
 
 # The chaos test's long form.
 chaos: install

@@ -12,7 +12,7 @@ import pytest
 
 from tests.command import ROOT, Modelyard
 
-PAGE = ROOT / "docs/tutorial.md"
+PART_ONE, PART_TWO = (ROOT / "docs/tutorial.md").read_text().split("\n## Part two")
 
 
 def free_port():
@@ -49,7 +49,7 @@ def run_in_one_shell(blocks, clone, printed):
 
 @pytest.mark.long
 def test_the_tutorial_puts_the_best_checkpoint_behind_the_alias_and_ends_with_a_rollout(tmp_path, clone):
-    page = PAGE.read_text().replace("8080", str(free_port()))
+    page = PART_ONE.replace("8080", str(free_port()))
     install, *steps, clean_up = re.findall(r"```bash\n(.*?)```", page, re.DOTALL)
     assert install == "make install\nsource .venv/bin/activate\n", "the tests' own environment stands in for this"
     read_records = "modelyard status --json\n"
@@ -86,7 +86,7 @@ def test_the_tutorial_puts_the_best_checkpoint_behind_the_alias_and_ends_with_a_
 
 @pytest.mark.long
 def test_retries_become_an_adapter_that_serves_beside_the_model_that_they_were_of(tmp_path, clone):
-    page = (ROOT / "docs/next-fine-tune.md").read_text().replace("8080", str(free_port()))
+    page = PART_TWO.replace("8080", str(free_port()))
     *steps, clean_up = re.findall(r"```bash\n(.*?)```", page, re.DOTALL)
     likelihoods = """python - <<'EOF'
 import json, httpx2
