@@ -62,8 +62,9 @@ def test_a_pipe_gets_timestamped_lines_and_the_log_keeps_them(first, modelyard):
     assert all(re.match(r"\d{4}-\d\d-\d\dT\S+ ", line) for line in first.stderr.splitlines())
     for text in (first.stderr, modelyard("logs", ID).stdout):
         assert f"{ID} status is now deployed due to a passed stress check" in text
-        assert "VLLMUploaderAMD skipped after 0.0 s: not amd cluster" in re.sub(r"\d\.\d s", "0.0 s", text)
         assert "3 requests\n" in text
+    assert "VLLMUploaderAMD" not in first.stderr
+    assert re.search(r"VLLMUploaderAMD skipped after \d\.\d s: not amd cluster", modelyard("logs", ID).stdout)
     assert "/v1/completions 200" in modelyard("logs", ID, "--engine").stdout
 
 
@@ -157,7 +158,8 @@ def resubmit_makes_the_next_version_on_the_same_engine(modelyard):
 def empty_replies_fail_every_round_and_spare_the_shared_engine(modelyard, overrides):
     before = engines(modelyard)
     letters = ",".join(f"'{letter}'" for letter in " abcdefghijklmnopqrstuvwxyz")
-    record = modelyard.record(*overrides, f"generation.stopping_words=[{letters}]", status=1)
+    # A reply that opens with no letter has text, so a round of three could pass by chance.
+    record = modelyard.record(*overrides, f"generation.stopping_words=[{letters}]", "stress.requests=30", status=1)
     assert (record["status"], len(record["stress"]["rounds"])) == ("failed", 3)
     assert "empty reply" in record["status_history"][-1]["reason"]
     assert engines(modelyard) == before

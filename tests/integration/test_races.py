@@ -42,7 +42,7 @@ def test_votes_end_a_race_with_no_manager(request, database, modelyard, tiny_mod
         with ThreadPoolExecutor(3) as voters:
             list(voters.map(vote_until_the_end, range(3)))
         page.reload()
-        expect(page.locator(".good")).to_contain_text("tiny-chat_v3 has won race 1")
+        expect(page.locator(".good")).to_contain_text("/tiny-chat_v3” has won race 1")
         expect(page.locator("pre")).to_contain_text("generation.max_output_tokens=12")
     status = modelyard.json("status")
     assert [record["retired_because"] for record in status["submissions"]] == ["lost", "lost", None]
