@@ -14,12 +14,12 @@ from runner.registry.registry import Registry
 from runner.registry.stored import answering_names, stored_gates
 from runner.registry.tables import ActionRow, StageRow, StatusChangeRow, SubmissionRow
 from runner.reports.explanations import RETIREMENTS, Setting, changed_settings, explain_gate, explain_stage
-from runner.reports.files import subjects
+from runner.reports.files import subjects, verdict_on
 from runner.reports.pages import Subject
 from runner.reports.records import read_records
 from runner.reports.rollouts import guards_in
 from runner.reports.traffic import read_aliases
-from runner.reports.verdict import Verdict, read_verdict
+from runner.reports.verdict import Verdict
 from runner.results.record import Record
 from runner.results.rollout import Guard
 from runner.results.traffic import Alias
@@ -127,7 +127,7 @@ def compared(registry: Registry, ids: Sequence[str], arena: ArenaSettings | None
 
 
 def verdict(registry: Registry, compared: Sequence[Subject]) -> Verdict:
-    return read_verdict(registry, [subject.record for subject in compared])
+    return verdict_on(registry, compared)
 
 
 def record(registry: Registry, name: str, arena: ArenaSettings) -> Record:

@@ -1,31 +1,38 @@
 """What the evaluation's ranking says, in words: of loss, of a judge's verdicts and of dialogues."""
 
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
 from runner.evaluation.dialogues import more_faults
 from runner.evaluation.ranking import Entrant, Ranking
 from runner.evaluation.summary import win_text
 from runner.reports.document import Block
 
+Outcome = Literal["winner", "tie", "worse"]
+"""`worse` means that the first is worse than its baseline."""
+
 MOST_NAMED = 6
 _BETTER = {"win_rate": ("a higher win rate", -1), "loss": ("a lower loss", 1), "faults": ("fewer faults", 1)}
 
 
-def headline(ranking: Ranking) -> list[Block]:
-    """Only a winner gets a block of the kind `good`."""
+def headline(ranking: Ranking) -> tuple[Outcome, list[Block]]:
     best = ranking.ordered[0]
     rivals = [entrant for entrant in ranking.ordered[1:] if entrant.tier == best.tier]
     near, why = [entrant.name for entrant in ranking.within_the_noise], _reason(ranking, best, rivals)
     if _is_worse_than_its_baseline(ranking, best):
-        return [Block("bad", f"All are worse than the baseline. {best.name} comes nearest, as {why}.")]
+        return "worse", [Block("bad", f"All are worse than the baseline. {best.name} comes nearest, as {why}.")]
     if against := _worse_than_its_baseline_in_dialogue(ranking, best):
-        return [Block("bad", f"No winner: {best.name} leads, as {why}. But {against}.")]
+        return "worse", [Block("bad", f"No winner: {best.name} leads, as {why}. But {against}.")]
     if len(equal := equals(ranking)) > 1:
-        return [Block("warning", f"Cannot tell which is best: {listed(equal)} do equally well in the evaluation.")]
+        return "tie", [cannot_tell(f"{listed(equal)} do equally well in the evaluation")]
     if near and len(near) == sum(not entrant.is_mostly_flawed for entrant in ranking.ordered[1:]):
-        return [Block("warning", f"Cannot tell which is best: all are within the noise. {_figures(ranking, rivals)}")]
+        return "tie", [cannot_tell(f"all are within the noise. {_figures(ranking, rivals)}")]
     noise = f"Cannot tell it from {listed(near)}." if near else "No other is within the noise of it."
-    return [Block("good", f"Best: {best.name}, as {why}."), *([Block("text", noise)] if rivals else [])]
+    return "winner", [Block("good", f"Best: {best.name}, as {why}."), *([Block("text", noise)] if rivals else [])]
+
+
+def cannot_tell(why: str) -> Block:
+    return Block("warning", f"Cannot tell which is best: {why}.")
 
 
 def equals(ranking: Ranking) -> list[str]:
@@ -39,8 +46,8 @@ def _figures(ranking: Ranking, rivals: Sequence[Entrant]) -> str:
     figures = [ranking.figures[entrant.name] for entrant in (ranking.ordered[0], *rivals)]
     low, high, count = min(figures), max(figures), ranking.conversations
     if ranking.by == "loss":
-        return f"Their losses on {count} conversations are {low:.3f} to {high:.3f} nats a token."
-    return f"Their {ranking.by.replace('win_rate', 'win rates')} on {count} conversations are {low:.0%} to {high:.0%}."
+        return f"Their losses on {count} conversations are {low:.3f} to {high:.3f} nats a token"
+    return f"Their {ranking.by.replace('win_rate', 'win rates')} on {count} conversations are {low:.0%} to {high:.0%}"
 
 
 def _reason(ranking: Ranking, best: Entrant, rivals: Sequence[Entrant]) -> str:

@@ -15,7 +15,7 @@ from runner.reports.pages import Subject, single
 from runner.reports.records import read_records
 from runner.reports.side_by_side import side_by_side
 from runner.reports.text import csv_table
-from runner.reports.verdict import read_measured, read_verdict
+from runner.reports.verdict import Verdict, read_measured, read_verdict
 from runner.runtime.home import home
 from runner.runtime.textfile import save
 from runner.stress.statistics import Sample
@@ -36,11 +36,16 @@ def subjects(registry: Registry, names: Sequence[str], arena: ArenaSettings | No
     return reported
 
 
+def verdict_on(registry: Registry, compared: Sequence[Subject]) -> Verdict:
+    measured = {subject.record.submission_id: subject.evaluated for subject in compared if subject.evaluated}
+    return read_verdict(registry, [subject.record for subject in compared], measured)
+
+
 def document(registry: Registry, reported: Sequence[Subject]) -> tuple[Document, str | None]:
     """Also returns the id of the best."""
     if len(reported) == 1:
         return single(reported[0]), None
-    verdict = read_verdict(registry, [subject.record for subject in reported])
+    verdict = verdict_on(registry, reported)
     return side_by_side(reported, verdict), verdict.best
 
 

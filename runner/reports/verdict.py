@@ -10,7 +10,7 @@ from runner.evaluation.items import Item, items_of
 from runner.evaluation.ranking import Entrant, Ranking, rank
 from runner.registry.registry import Registry
 from runner.reports.document import Block
-from runner.reports.evaluation_verdict import MOST_NAMED, caveats, equals, headline, listed
+from runner.reports.evaluation_verdict import MOST_NAMED, cannot_tell, caveats, equals, headline, listed
 from runner.reports.people import Finding, read_findings
 from runner.results.record import Record
 
@@ -42,19 +42,19 @@ def read_measured(registry: Registry, records: Sequence[Record]) -> Measured:
     return {name: items for name, items in measured.items() if items}
 
 
-def read_verdict(registry: Registry, records: Sequence[Record]) -> Verdict:
+def read_verdict(registry: Registry, records: Sequence[Record], measured: Measured | None = None) -> Verdict:
+    measured = read_measured(registry, records) if measured is None else measured
     out = {record.submission_id: why for record in records if (why := _why_it_is_out(record))}
-    fit, measured = [record for record in records if record.submission_id not in out], read_measured(registry, records)
+    fit = [record for record in records if record.submission_id not in out]
     findings = read_findings(registry, [record.submission_id for record in records])
     deciding = {one.pair: one for one in reversed(findings) if one.tells_them_apart and one.pair.isdisjoint(out)}
     beaten = {finding.loser for finding in deciding.values()}
     left = [record for record in fit if record.submission_id not in beaten]
     of_all = _ranking_of(fit, measured)
     ranking = _ranking_of(left, measured) if len(left) < len(fit) else of_all
-    leaders, said = _leaders([record.submission_id for record in left], ranking, list(deciding.values()))
-    best = leaders[0] if said[0].kind == "good" else None
+    best, leaders, said = _leaders([record.submission_id for record in left], ranking, list(deciding.values()))
     blocks = [*(said if records[1:] else ()), *_evidence(findings, leaders)]
-    if of_all and (first := of_all.ordered[0].name) in beaten and headline(of_all)[0].kind == "good":
+    if of_all and (first := of_all.ordered[0].name) in beaten and headline(of_all)[0] == "winner":
         blocks.append(Block("warning", f"The evaluation alone would have chosen {first}. People count for more."))
     blocks += caveats(ranking) if ranking else ()
     blocks += _unranked(left, ranking) if ranking or not best else ()
@@ -66,30 +66,29 @@ def read_verdict(registry: Registry, records: Sequence[Record]) -> Verdict:
     return Verdict(best, blocks, list(ranked), next(iter(leaders), None))
 
 
-def _leaders(left: list[str], ranking: Ranking | None, deciding: Sequence[Finding]) -> tuple[list[str], list[Block]]:
-    """Returns those that have done better than some other and worse than none, and the verdict's headline."""
+def _leaders(
+    left: list[str], ranking: Ranking | None, deciding: Sequence[Finding]
+) -> tuple[str | None, list[str], list[Block]]:
+    """Returns the best, those that have done better than some other and worse than none, and the headline."""
     wins = [finding for finding in deciding if finding.loser]
     winners = [name for name in left if any(name in finding.pair for finding in wins)]
     ranked = [entrant.name for entrant in ranking.ordered] if ranking else []
     if wins and not winners:
-        return [], [_cannot_tell("each that people have told apart has lost to another")]
+        return None, [], [cannot_tell("each that people have told apart has lost to another")]
     if len(left) == 1 and winners:
         sources = sorted({finding.source for finding in wins if left[0] in finding.pair})
-        return left, [Block("good", f"Best: {left[0]}, by {' and '.join(sources)}.")]
+        return left[0], left, [Block("good", f"Best: {left[0]}, by {' and '.join(sources)}.")]
     if any(one.is_mixed and one.pair <= set(left) and one.pair >= set(ranked[:1]) for one in deciding):
-        return [], [_cannot_tell("live traffic points both ways")]
+        return None, [], [cannot_tell("live traffic points both ways")]
     if len(left) < 2:
-        return [], [_cannot_tell("fewer than two can be ranked")]
+        return None, [], [cannot_tell("fewer than two can be ranked")]
     if ranking is None or 2 * len(ranked) <= len(left) or not set(winners) <= set(ranked):
-        return winners, [_cannot_tell(f"no evaluation on the same conversations compares {listed(left)}")]
-    blocks = headline(ranking)
+        return None, winners, [cannot_tell(f"no evaluation on the same conversations compares {listed(left)}")]
+    outcome, blocks = headline(ranking)
+    if outcome == "winner":
+        return ranked[0], ranked[:1], blocks
     has_beaten_some = wins or len(ranking.within_the_noise) + 1 < len(ranked)
-    leads = blocks[0].kind == "good" or (blocks[0].kind == "warning" and has_beaten_some)
-    return equals(ranking) if leads else [], blocks
-
-
-def _cannot_tell(why: str) -> Block:
-    return Block("warning", f"Cannot tell which is best: {why}.")
+    return None, equals(ranking) if outcome == "tie" and has_beaten_some else [], blocks
 
 
 def _evidence(findings: Sequence[Finding], leaders: Sequence[str]) -> Iterator[Block]:

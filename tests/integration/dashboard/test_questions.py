@@ -220,6 +220,15 @@ def shape_of(value):
     return [shape_of(value[0])] if isinstance(value, list) else type(value)
 
 
+def test_a_click_is_not_lost_on_a_page_whose_script_comes_late(visit, site):
+    page = visit("/ui/chat", "chat")
+    page.context.grant_permissions(["clipboard-write"])
+    page.route("**/static/app.js", lambda route: (page.wait_for_timeout(1500), route.continue_()))
+    page.get_by_role("link", name="API").click()
+    page.get_by_role("button", name="Copy: List the models").click()
+    expect(page.locator(".example").first).to_contain_text("Copied.", timeout=8000)
+
+
 def test_the_examples_can_be_copied_and_they_run(visit, site):
     page = visit("/ui/chat", "chat")
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
