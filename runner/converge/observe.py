@@ -217,8 +217,9 @@ class Observer:
         return state_of(service.model_copy(update=placed))
 
     def _best(self, rows: Mapping[str, SubmissionRow | None]) -> str | None:
-        names = {row.id: name for name, row in rows.items() if row}
-        best = read_verdict(self.registry, read_records(self.registry, list(filter(None, rows.values())))).favourite
+        standing = {name: row for name, row in rows.items() if row and row.status != "torndown"}
+        names = {row.id: name for name, row in standing.items()}
+        best = read_verdict(self.registry, read_records(self.registry, list(standing.values()))).favourite
         return names[best] if best else None
 
     def _unknown_ids(self, aliases: Collection[str]) -> dict[str, InputError]:

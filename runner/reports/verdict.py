@@ -54,6 +54,8 @@ def read_verdict(registry: Registry, records: Sequence[Record], measured: Measur
     ranking = _ranking_of(left, measured) if len(left) < len(fit) else of_all
     best, leaders, said = _leaders([record.submission_id for record in left], ranking, list(deciding.values()))
     blocks = [*(said if records[1:] else ()), *_evidence(findings, leaders)]
+    if any(record.submission_id == best and record.status == "torndown" for record in records):
+        blocks.append(Block("warning", f"{best} is torn down. `resubmit {best}` deploys it again."))
     if of_all and (first := of_all.ordered[0].name) in beaten and headline(of_all)[0] == "winner":
         blocks.append(Block("warning", f"The evaluation alone would have chosen {first}. People count for more."))
     blocks += caveats(ranking) if ranking else ()
@@ -119,6 +121,8 @@ def _ranking_of(records: Sequence[Record], measured: Measured) -> Ranking | None
 
 
 def _why_it_is_out(record: Record) -> str | None:
-    if record.status in ("failed", "torndown"):
-        return "Failed" if record.status == "failed" else "Torn down"
+    """Retiring a submission changes nothing of what it has shown."""
+    statuses = (change.status for change in reversed(record.status_history))
+    if next((status for status in statuses if status not in ("inactive", "torndown")), None) == "failed":
+        return "Failed"
     return None if all(gate.passed for gate in record.gates) else "Failing a gate"

@@ -48,10 +48,20 @@ def test_no_leader_is_named_between_equal_losses(world, modes):
     assert (records.best, records.fleet_change) == (None, None)
 
 
-def test_one_that_is_torn_down_is_not_the_best(world, three):
+def test_a_teardown_does_not_make_a_worse_one_the_best(world, three):
+    world.call(api.teardown, [PLAIN, SMALL])
+    found = verdict(world)
+    assert (found.best, found.ranked) == (PLAIN, ALL)
+    assert f"{PLAIN} is torn down. `resubmit {PLAIN}` deploys it again." in found.sentences
+    assert verdict(world, FP8, SMALL).best == FP8
+
+
+def test_one_that_failed_is_not_ranked_after_its_teardown(world, three):
+    for status in ("inactive", "pending", "failed"):
+        world.registry.submissions.set_status(PLAIN, status, "a redeploy that went wrong")
     world.call(api.teardown, [PLAIN])
     found = verdict(world)
-    assert (found.best, f"Torn down, and so not ranked: {PLAIN}." in found.sentences) == (FP8, True)
+    assert (found.best, f"Failed, and so not ranked: {PLAIN}." in found.sentences) == (FP8, True)
 
 
 def test_votes_outweigh_the_loss_and_live_traffic_outweighs_votes(world, three):
