@@ -10,13 +10,11 @@ def test_the_most_trained_checkpoint_wins_and_a_ruined_one_fails(modelyard, smol
     page.goto(f"file://{found['report']}")
     assert page.locator("p").first.inner_text().startswith("Best: pirate-checkpoint-4_v1")
     assert page.get_by_alt_text("Loss against training step").count() == 1
-    assert page.locator(".replies th").all_inner_texts() == [
-        "prompt",
-        "pirate-checkpoint-4_v1",
-        "pirate-checkpoint-2_v1",
-    ]
+    names = ["pirate-checkpoint-2_v1", "pirate-checkpoint-4_v1"]
+    headings = [table.locator("th").all_inner_texts() for table in page.locator(".replies").all()]
+    side_by_side = [row for row in headings if len(row) > 2]  # a faulty dialogue has a table of its own
+    assert side_by_side == [["prompt", *names], ["user", *names], ["user", *names]]
     modelyard("teardown", "--all")
-    names = [record["submission_id"] for record in found["submissions"]]
     assert "Best: pirate-checkpoint-4_v1" in modelyard("evaluate", *names).stdout, "from what was stored"
 
     (ruined,) = fine_tunes.train(smollm, tmp_path / "ruined", "pirate", 3e-2, [4])
