@@ -53,9 +53,10 @@ def read_verdict(registry: Registry, records: Sequence[Record], measured: Measur
     of_all = _ranking_of(fit, measured)
     ranking = _ranking_of(left, measured) if len(left) < len(fit) else of_all
     best, leaders, said = _leaders([record.submission_id for record in left], ranking, list(deciding.values()))
-    blocks = [*(said if records[1:] else ()), *_evidence(findings, leaders)]
     if any(record.submission_id == best and record.status == "torndown" for record in records):
-        blocks.append(Block("warning", f"{best} is torn down. `resubmit {best}` deploys it again."))
+        why = f"None is named the best: {best} did better than the rest, but it is torn down."
+        best, said = None, [Block("warning", f"{why} Run `resubmit {best}`, or compare without it.")]
+    blocks = [*(said if records[1:] else ()), *_evidence(findings, leaders)]
     if of_all and (first := of_all.ordered[0].name) in beaten and headline(of_all)[0] == "winner":
         blocks.append(Block("warning", f"The evaluation alone would have chosen {first}. People count for more."))
     blocks += caveats(ranking) if ranking else ()

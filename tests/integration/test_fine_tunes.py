@@ -15,7 +15,7 @@ def test_the_most_trained_checkpoint_wins_and_a_ruined_one_fails(modelyard, smol
     side_by_side = [row for row in headings if len(row) > 2]  # a faulty dialogue has a table of its own
     assert side_by_side == [["prompt", *names], ["user", *names], ["user", *names]]
     modelyard("teardown", "--all")
-    assert "Best: pirate-checkpoint-4_v1" in modelyard("evaluate", *names).stdout, "from what was stored"
+    assert "checkpoint-4_v1 did better than the rest" in modelyard("evaluate", *names).stdout, "from what was stored"
 
     (ruined,) = fine_tunes.train(smollm, tmp_path / "ruined", "pirate", 3e-2, [4])
     error = modelyard(f"model.repo={ruined}", *BRIEF, "fidelity.max_perplexity=null", status=1).stderr

@@ -48,11 +48,12 @@ def test_no_leader_is_named_between_equal_losses(world, modes):
     assert (records.best, records.fleet_change) == (None, None)
 
 
-def test_a_teardown_does_not_make_a_worse_one_the_best(world, three):
+def test_one_that_is_torn_down_is_not_the_best_and_makes_no_worse_one_so(world, three):
     world.call(api.teardown, [PLAIN, SMALL])
     found = verdict(world)
-    assert (found.best, found.ranked) == (PLAIN, ALL)
-    assert f"{PLAIN} is torn down. `resubmit {PLAIN}` deploys it again." in found.sentences
+    assert (found.best, found.ranked) == (None, ALL)
+    assert found.sentences[0].startswith(f"None is named the best: {PLAIN} did better than the rest, but it is torn")
+    assert not any(sentence.startswith("Best") for sentence in found.sentences)
     assert verdict(world, FP8, SMALL).best == FP8
 
 
