@@ -110,7 +110,8 @@ def test_under_load_one_engine_is_told_to_stop_and_one_hangs(modelyard, tmp_path
         eventually(lambda: len(answers) >= start + count, seconds=300)
         return {answer.get("model") for _, answer in answers[start : start + count]}
 
-    with running_gateway(Registry.open(), compose([]).config, Tokens()) as url, ThreadPoolExecutor(4) as pool:
+    unlogged = compose(["replies.keep=null"]).config  # so that the manager takes nobody out for the failures
+    with running_gateway(Registry.open(), unlogged, Tokens()) as url, ThreadPoolExecutor(4) as pool:
         users = [pool.submit(chat, f"{url}/v1/chat/completions", number) for number in range(4)]
         try:
             assert the_next_are_served_by(30) == set(ids.values())
